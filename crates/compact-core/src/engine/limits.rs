@@ -1,0 +1,200 @@
+//! What may not be touched, and how much room that leaves.
+
+use crate::context::is_rewritable;
+use crate::count::{PER_MESSAGE, PER_PART, restart};
+use crate::history::ACKNOWLEDGEMENT;
+use crate::note::{self, TERSE};
+use crate::{AfterResults, Bond, Error, History, Job, Kind, Meter, RECALL_TOOL, Role, Step, StepKind, Thinking, Voice, text};
+
+/// How far a step is protected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Guard {
+    Free,
+    /// It stays, but its outputs may be shortened.
+    Held,
+    /// It stays word for word.
+    Fixed,
+}
+
+const SYSTEM: &str = "the system text and tool definitions";
+
+/// The sizes that a plan works with, all as the meter counts.
+#[derive(Default)]
+pub(crate) struct Limits {
+    pub(crate) guards: Vec<Guard>,
+    pub(crate) sizes: Vec<usize>,
+    /// For each part, the size of the reasoning before it that an edit further up would void.
+    pub(crate) voidable_before: Vec<usize>,
+    /// The first part that an earlier compaction of this conversation edited.
+    pub(crate) edited_from: usize,
+    /// The step that opens the running turn with reasoning, where the provider demands one.
+    pub(crate) turn_opener: Option<usize>,
+    /// The size of everything outside the steps.
+    pub(crate) base: usize,
+    /// The size of an empty note, and of the terse mark that can stand for one.
+    pub(crate) note: usize,
+    pub(crate) terse: usize,
+    pub(crate) recall: bool,
+    /// The smallest that a result can be.
+    pub(crate) floor: usize,
+    pub(crate) target: usize,
+    pub(crate) budget: usize,
+    /// The budget before reported usage corrects it.
+    pub(crate) nominal: usize,
+    /// What makes up the floor.
+    burdens: Vec<(&'static str, usize)>,
+}
+
+impl Limits {
+    pub(super) fn new(job: Job<'_>, history: &History, budget: usize, nominal: usize, edited_from: usize) -> Self {
+        let (meter, rules, preamble) = (Meter::new(job.counter), history.rules, &job.conversation.preamble);
+        let recall = preamble.iter().flat_map(|field| field.parts()).any(|part| part.text().contains(RECALL_TOOL));
+        let message = |text: &str| PER_MESSAGE + PER_PART + meter.text(text);
+        let seam = if rules.after_results == AfterResults::Acknowledged { message(ACKNOWLEDGEMENT) } else { 0 };
+        let mut limits = Self {
+            note: seam + message(&note::fence("[omitted #999999] 999999 messages\n", recall)) + 2,
+            terse: seam + message(TERSE),
+            base: meter.messages(preamble),
+            edited_from,
+            recall,
+            budget,
+            nominal,
+            ..Self::default()
+        };
+        limits.burdens.push((SYSTEM, limits.base));
+        if history.steps().find(|step| step.kind() != StepKind::System).is_some_and(|s| s.kind() == StepKind::Model) {
+            limits.base += message(TERSE);
+        }
+        limits.measure(history, meter);
+        let reasons = limits.protect(job, history);
+        limits.find_floor(history, &reasons, meter, job.options.target);
+        limits
+    }
+
+    fn measure(&mut self, history: &History, meter: Meter<'_>) {
+        let (first_read, mut voidable) = (restart(history.messages()), 0);
+        for step in history.steps() {
+            let read = step.messages().end > first_read;
+            let mut size = PER_MESSAGE * step.messages().len();
+            for part in step.parts() {
+                self.voidable_before.push(voidable);
+                let bound = part.kind == Kind::Reasoning && history.rules.thinking == Thinking::Bound;
+                *(if bound { &mut voidable } else { &mut size }) += if read { meter.part(&part) } else { 0 };
+            }
+            self.sizes.push(if read { size } else { 0 });
+        }
+        self.voidable_before.push(voidable);
+    }
+
+    /// Sets the guards, and gives the reason for each.
+    fn protect(&mut self, job: Job<'_>, history: &History) -> Vec<&'static str> {
+        let (options, steps) = (job.options, history.steps());
+        let mut guards = vec![(Guard::Free, ""); steps.len()];
+        let mut guard = |step: Step<'_>, guard, reason| {
+            if guard > guards[step.index()].0 {
+                guards[step.index()] = (guard, reason);
+            }
+        };
+        let holds = |step: Step<'_>, wanted: &dyn Fn(usize) -> bool| step.messages().any(|at| wanted(history.origin(at)));
+        let pins: foldhash::HashSet<_> = options.pins.iter().collect();
+        let first_read = restart(history.messages());
+        for step in steps.clone() {
+            if step.kind() == StepKind::System || step.messages().end <= first_read {
+                guard(step, Guard::Fixed, SYSTEM);
+            } else if step.kind() != StepKind::Note && holds(step, &|origin| pins.contains(&origin)) {
+                guard(step, Guard::Fixed, "pinned messages");
+            } else if history.messages()[step.messages()].iter().any(|m| matches!(m.bond(), Bond::Anchor | Bond::Restart)) {
+                guard(step, Guard::Held, "the provider's own summary");
+            }
+        }
+
+        const REQUEST: &str = "the newest user request";
+        let last_of = |voice| steps.clone().rfind(|step| step.voice() == Some(voice));
+        if let Some(request) = options.request {
+            let named = steps.clone().filter(|&step| step.kind() == StepKind::User && holds(step, &|at| at == request));
+            named.for_each(|step| guard(step, Guard::Fixed, REQUEST));
+        } else {
+            let person = last_of(Voice::Person);
+            let unclear = last_of(Voice::Unclear).filter(|step| person.is_none_or(|p| p.index() < step.index()));
+            person.into_iter().for_each(|step| guard(step, Guard::Fixed, REQUEST));
+            let stand_in = unclear.or_else(|| last_of(Voice::Harness).filter(|_| person.is_none()));
+            stand_in.into_iter().for_each(|step| guard(step, Guard::Held, REQUEST));
+        }
+
+        // The result ends as the input did, and results that share the last message are part of that ending.
+        for step in steps.clone().rev() {
+            guard(step, Guard::Held, "the last step");
+            let shared = !step.opens_message() && step.previous().is_some_and(|p| p.kind() == StepKind::Model);
+            if step.kind() != StepKind::System && !shared {
+                break;
+            }
+        }
+
+        let mut tokens = 0;
+        for step in steps.clone().rev().filter(|step| step.kind() != StepKind::Note) {
+            tokens += self.sizes[step.index()];
+            if history.messages().len() - step.messages().end >= options.keep_messages && tokens > options.keep_tokens {
+                break;
+            }
+            guard(step, Guard::Fixed, "the recent messages kept on request");
+        }
+
+        if history.rules.thinking == Thinking::OpensTurn {
+            let asks = |step: &Step<'_>| step.first_message().role() == Role::User && step.opens_message();
+            let turn = steps.clone().rfind(asks).map_or(0, Step::index);
+            let opener = steps.skip(turn).find(|step| step.kind() == StepKind::Model);
+            if let Some(step) = opener.filter(|step| step.parts().any(|part| part.kind == Kind::Reasoning)) {
+                guard(step, Guard::Held, "the step that opens the running turn");
+                self.turn_opener = Some(step.index());
+            }
+        }
+        let reasons;
+        (self.guards, reasons) = guards.into_iter().unzip();
+        reasons
+    }
+
+    fn find_floor(&mut self, history: &History, reasons: &[&'static str], meter: Meter<'_>, target: f64) {
+        let (mut floor, mut shrinkable, mut first_edit) = (self.base, 0, self.edited_from);
+        for step in history.steps() {
+            let at = step.index();
+            let mut least = self.sizes[at];
+            match self.guards[at] {
+                Guard::Free => {
+                    floor += if at > 0 && self.guards[at - 1] == Guard::Free { 0 } else { self.terse };
+                    first_edit = first_edit.min(step.ids().start);
+                    continue;
+                }
+                Guard::Held => {
+                    let mark = PER_PART + meter.text(&text::clip("", 0, Some(step.handle()), meter));
+                    for part in step.parts().filter(|part| is_rewritable(*part) && meter.part(part) > mark) {
+                        least = least.saturating_sub(meter.part(&part) - mark);
+                        first_edit = first_edit.min(part.id);
+                    }
+                }
+                Guard::Fixed => {}
+            }
+            floor += least;
+            shrinkable += self.sizes[at] - least;
+            match self.burdens.iter_mut().find(|(reason, _)| *reason == reasons[at]) {
+                Some((_, size)) => *size += least,
+                None => self.burdens.push((reasons[at], least)),
+            }
+        }
+        self.floor = floor + self.voidable(first_edit);
+        // The last output is what the agent is about to read, so it comes on top of the target, within reason.
+        let room = self.budget.saturating_sub(self.floor);
+        let held = shrinkable.min(room / 2);
+        self.target = self.floor + held + ((room - held) as f64 * target) as usize;
+    }
+
+    /// The size of the reasoning that stays valid when the first edit is at this part.
+    pub(crate) fn voidable(&self, first_edit: usize) -> usize {
+        self.voidable_before[first_edit.min(self.voidable_before.len() - 1)]
+    }
+
+    /// The error for a result that needs this many tokens. `scale` turns the meter's counts into the caller's.
+    pub(super) fn cannot_fit(&self, needed: usize, scale: impl Fn(usize) -> usize) -> Error {
+        let (part, size) = self.burdens.iter().copied().max_by_key(|(_, size)| *size).unwrap_or((SYSTEM, 0));
+        Error::CannotFit { budget: self.nominal, needed: scale(needed), part, part_tokens: scale(size) }
+    }
+}

@@ -1,0 +1,70 @@
+//! Reading a step as labelled text, the same for every provider and for notes.
+
+use serde_json::Value;
+
+use super::{Step, StepKind, Voice, voice};
+use crate::note::{self, Entry, Source};
+use crate::{Attachment, Kind, Part, Text};
+
+/// An argument longer than this goes below the call's first line.
+const INLINE: usize = 300;
+
+impl Step<'_> {
+    /// What was said and done in the step, in order, each result after its call. Reasoning is left out.
+    pub fn entries(self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        let mut calls = if self.kind() == StepKind::Model { self.calls() } else { Vec::new() }.into_iter();
+        for part in self.parts() {
+            match (self.kind(), &part.kind) {
+                (StepKind::System, _) | (_, Kind::Reasoning | Kind::Result { .. }) => {}
+                (StepKind::Note, _) => entries.extend(note::parse(part.text())),
+                (StepKind::User, Kind::Text) if self.voice() != Some(Voice::Harness) => {
+                    let spans = voice::spans(part.text()).into_iter();
+                    entries.extend(spans.map(|(source, text)| Entry::new(source, part.text().substr_from(text))));
+                }
+                (StepKind::User, _) => entries.push(Entry::new(Source::Notice, describe(&part))),
+                (StepKind::Model, Kind::Call { name, .. }) => {
+                    entries.push(Entry::new(Source::Call, spell_out(name, part.text())));
+                    if let Some((_, Some(result))) = calls.next() {
+                        let failed = matches!(result.kind, Kind::Result { failed: true, .. });
+                        entries.push(Entry::new(if failed { Source::Error } else { Source::Output }, describe(&result)));
+                    }
+                }
+                (StepKind::Model, Kind::Other) => entries.push(Entry::new(Source::Output, describe(&part))),
+                (StepKind::Model, _) => entries.push(Entry::new(Source::Assistant, describe(&part))),
+            }
+        }
+        entries.retain(|entry| !entry.text.trim_start().is_empty());
+        entries
+    }
+}
+
+fn describe(part: &Part) -> Text {
+    let media = part.attachments().iter().filter_map(|attachment| match attachment {
+        Attachment::Image { .. } => Some("(an image)"),
+        Attachment::Document { .. } => Some("(a document)"),
+        Attachment::Recording { .. } => Some("(a recording)"),
+        Attachment::Opaque { .. } => None,
+    });
+    match media.collect::<Vec<_>>().join(" ") {
+        media if media.is_empty() => part.text().clone(),
+        media => format!("{media}\n{}", part.text()).trim_end().into(),
+    }
+}
+
+/// `name key=value …` on one line, then each long argument under its key, free of JSON escapes.
+fn spell_out(name: &str, arguments: &str) -> String {
+    fn walk(key: &str, value: &Value, line: &mut String, below: &mut String) {
+        match value {
+            Value::Null => {}
+            Value::Object(fields) => fields.iter().for_each(|(key, value)| walk(key, value, line, below)),
+            Value::Array(items) => items.iter().for_each(|item| walk(key, item, line, below)),
+            Value::String(text) if text.len() > INLINE || text.contains('\n') => below.extend(["\n", key, ":\n", text]),
+            Value::String(text) => line.extend([" ", key, "=", text]),
+            other => line.extend([" ", key, "=", &other.to_string()]),
+        }
+    }
+    let (mut line, mut below) = (name.to_owned(), String::new());
+    walk("input", &serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into()), &mut line, &mut below);
+    line + &below
+}

@@ -1,0 +1,125 @@
+//! A valid history, split into the steps between which it may be cut.
+
+mod alternate;
+mod entries;
+mod repair;
+mod step;
+mod voice;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+pub use alternate::{Alternation, alternate};
+pub(crate) use alternate::{ACKNOWLEDGEMENT, mend};
+pub use step::{Handle, Piece, Step, StepKind};
+pub use voice::Voice;
+
+use crate::{Bond, Kind, Message, Part, Repair, Role, Rules};
+
+/// Messages in which every call has its result, except a call still pending at the very end.
+///
+/// ```
+/// use compact_core::{Conversation, History, Kind, Message, Part, RepairKind, Role};
+///
+/// let call = Part::new(Kind::Call { id: "1".into(), name: "ls".into() }, "{}");
+/// let aborted = Conversation::from_iter([
+///     Message::text(Role::User, "List the files."),
+///     Message::new(Role::Assistant, vec![call]),
+///     Message::text(Role::User, "Never mind."),
+/// ]);
+/// let history = History::new(&aborted.messages, aborted.rules);
+/// assert_eq!(history.repairs()[0].kind, RepairKind::UnansweredCall);
+/// assert_eq!((history.messages().len(), history.steps().len()), (4, 3));
+/// ```
+#[derive(Debug)]
+pub struct History {
+    messages: Vec<Arc<Message>>,
+    /// Each message's index in the input. An added message has its neighbour's.
+    origins: Vec<usize>,
+    repairs: Vec<Repair>,
+    pub(crate) thinking_removed: usize,
+    pub(crate) rules: Rules,
+    /// Replaying a checkpoint needs neither the steps nor the voices.
+    layout: OnceLock<Layout>,
+    voices: OnceLock<Vec<Voice>>,
+}
+
+/// Parts are numbered through the whole history, since a step can end inside a message.
+#[derive(Debug, Default)]
+struct Layout {
+    /// Each part's message, and its place in that.
+    parts: Vec<(u32, u32)>,
+    steps: Vec<(StepKind, Range<usize>)>,
+}
+
+impl History {
+    /// Repairs the hard faults in `messages`. A message that needs no repair is shared, not copied.
+    pub fn new(messages: &[Arc<Message>], rules: Rules) -> Self {
+        let repair::Repaired { messages, repairs, thinking_removed } = repair::repair(messages, rules);
+        let (origins, messages) = messages.into_iter().unzip();
+        Self { messages, origins, repairs, thinking_removed, rules, layout: OnceLock::new(), voices: OnceLock::new() }
+    }
+
+    /// The repaired messages.
+    pub fn messages(&self) -> &[Arc<Message>] {
+        &self.messages
+    }
+
+    /// The faults that were found.
+    pub fn repairs(&self) -> &[Repair] {
+        &self.repairs
+    }
+
+    /// The steps, oldest first.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = Step<'_>> + ExactSizeIterator + Clone {
+        (0..self.layout().steps.len()).map(|index| self.step(index))
+    }
+
+    pub(crate) fn step(&self, index: usize) -> Step<'_> {
+        Step { history: self, index }
+    }
+
+    pub(crate) fn origin(&self, message: usize) -> usize {
+        self.origins[message]
+    }
+
+    fn part(&self, id: usize) -> &Part {
+        let (message, part) = self.layout().parts[id];
+        &self.messages[message as usize].parts()[part as usize]
+    }
+
+    fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| split(&self.messages, self.rules))
+    }
+}
+
+fn split(messages: &[Arc<Message>], rules: Rules) -> Layout {
+    let mut layout = Layout::default();
+    let mut previous: Option<&Message> = None;
+    for (at, message) in messages.iter().enumerate() {
+        // What a command printed can reach us in the user's role, and a note inside that is not ours.
+        let quotes_output = previous.is_some_and(voice::ends_in_action)
+            && message.parts().first().is_some_and(|first| first.kind != Kind::Note);
+        let same_turn = message.bond() == Bond::Continues
+            || previous.is_some_and(|previous| previous.role() == Role::Assistant)
+                && (rules.itemized || rules.joins_neighbours);
+        for (place, part) in message.parts().iter().enumerate() {
+            let (kind, continues) = match message.role() {
+                Role::System => (StepKind::System, place > 0),
+                Role::Assistant => (StepKind::Model, place > 0 || same_turn),
+                Role::Tool => (StepKind::Model, true),
+                Role::User if part.is_result() => (StepKind::Model, true),
+                Role::User if part.kind == Kind::Note && !quotes_output => (StepKind::Note, false),
+                Role::User => (StepKind::User, place > 0),
+            };
+            let id = layout.parts.len();
+            layout.parts.push((at as u32, place as u32));
+            match layout.steps.last_mut() {
+                Some((last, parts)) if continues && *last == kind => parts.end = id + 1,
+                _ => layout.steps.push((kind, id..id + 1)),
+            }
+        }
+        previous = Some(message);
+    }
+    layout
+}

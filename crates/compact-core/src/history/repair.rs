@@ -1,0 +1,232 @@
+//! Mending the hard faults that aborted turns leave.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::note::{self, Entry, Source};
+use crate::{Blank, Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking};
+
+const INTERRUPTED: &str = "[No result: the call was interrupted.]";
+const NO_OUTPUT: &str = "[No output.]";
+
+/// A message, after its index in the input.
+type Placed = (usize, Arc<Message>);
+
+#[derive(Default)]
+pub(super) struct Repaired {
+    pub(super) messages: Vec<Placed>,
+    pub(super) repairs: Vec<Repair>,
+    pub(super) thinking_removed: usize,
+}
+
+pub(super) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
+    let mut out = Repaired { messages: Vec::with_capacity(input.len()), ..Repaired::default() };
+    let mut filled: Vec<Placed> = Vec::with_capacity(input.len());
+    for (at, message) in input.iter().enumerate() {
+        filled.extend(out.without_blanks(at, message, rules).map(|message| (at, message)));
+    }
+    let is_model = |(_, message): &Placed| message.role() == Role::Assistant;
+    // Each round is a model turn and all that comes before the next one.
+    let mut rounds = filled.chunk_by(|a, b| is_model(a) || !is_model(b)).peekable();
+    while let Some(round) = rounds.next() {
+        let (turn, replies) = round.split_at(round.iter().take_while(|placed| is_model(placed)).count());
+        let last = rounds.peek().is_none();
+        let turn = if rules.itemized { out.without_lone_reasoning(turn) } else { turn };
+        out.round(turn, replies, last, rules);
+    }
+    if rules.opens_with_user {
+        out.open_with_user();
+    }
+    if rules.thinking == Thinking::Bound {
+        out.remove_voided_thinking();
+    }
+    out.repairs.sort_by_key(|repair| repair.message);
+    out
+}
+
+impl Repaired {
+    fn report(&mut self, kind: RepairKind, message: usize) {
+        self.repairs.push(Repair { kind, message });
+    }
+
+    fn without_blanks(&mut self, at: usize, message: &Arc<Message>, rules: Rules) -> Option<Arc<Message>> {
+        let blank_text = |part: &Part| part.kind == Kind::Text && part.is_blank();
+        let refused = |part: &Part| match (&part.kind, rules.blank) {
+            // A reader marks a result as rewritten when the provider would refuse it as it stands.
+            (Kind::Result { .. }, _) => part.rewritten && part.is_blank(),
+            (_, Blank::Allowed) => false,
+            (_, Blank::NotEmpty) => blank_text(part) && part.text().is_empty(),
+            (_, Blank::NotWhitespace) => blank_text(part),
+        };
+        let empty = message.parts().iter().all(blank_text);
+        if message.role() == Role::System || !empty && !message.parts().iter().any(refused) {
+            return Some(message.clone());
+        }
+        self.report(RepairKind::Empty, at);
+        let parts = message.parts().iter().filter_map(|part| match refused(part) {
+            true => part.is_result().then(|| part.rewrite(NO_OUTPUT.into())),
+            false => Some(part.clone()),
+        });
+        (!empty).then(|| Arc::new(message.with_parts(parts.collect())))
+    }
+
+    fn without_lone_reasoning<'a>(&mut self, mut turn: &'a [Placed]) -> &'a [Placed] {
+        while let [rest @ .., (at, last)] = turn
+            && last.parts().iter().all(|part| part.kind == Kind::Reasoning)
+        {
+            self.report(RepairKind::LoneReasoning, *at);
+            turn = rest;
+        }
+        turn
+    }
+
+    /// Adds a turn and its replies, with each call directly followed by its result.
+    fn round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
+        let (callers, calls) = parts_of(turn, Part::is_call);
+        let (holders, results) = parts_of(replies, Part::is_result);
+        let answers = pair(&calls, &results);
+        let mut ids = HashSet::default();
+        let mut repeats = |call: &&Part| !call.id_and_name().0.is_empty() && !ids.insert(call.id_and_name().0.to_owned());
+        if let Some(at) = (calls.len() > 1).then(|| calls.iter().position(&mut repeats)).flatten() {
+            self.report(RepairKind::DuplicateId, turn[callers[at]].0);
+        }
+
+        let spread = rules.itemized || rules.joins_neighbours;
+        let reply_parts = || replies.iter().flat_map(|(_, message)| message.parts());
+        let pending = last && reply_parts().all(Part::is_result);
+        let missing = |call: usize| answers[call].is_none() && !pending && !calls[call].sealed;
+        let in_place = (rules.itemized || reply_parts().take(results.len()).all(Part::is_result))
+            && (spread || callers.iter().all(|&at| at + 1 == turn.len()))
+            && (rules.joins_neighbours || !rules.results_together || holders.iter().all(|&at| at == 0));
+        if in_place && answers.iter().flatten().count() == results.len() && !(0..calls.len()).any(missing) {
+            self.messages.extend(turn.iter().chain(replies).cloned());
+            return;
+        }
+
+        let (mut due, mut next_call) = (Vec::new(), 0);
+        for (at, (origin, message)) in turn.iter().enumerate() {
+            self.messages.push((*origin, message.clone()));
+            while callers.get(next_call) == Some(&at) {
+                match answers[next_call] {
+                    Some(result) => due.push((Some(&replies[holders[result]]), results[result].clone())),
+                    None if missing(next_call) => {
+                        self.report(RepairKind::UnansweredCall, *origin);
+                        due.push((None, interrupted(calls[next_call])));
+                    }
+                    None => {}
+                }
+                next_call += 1;
+            }
+            if !spread || at + 1 == turn.len() {
+                self.add_results(*origin, std::mem::take(&mut due), rules);
+            }
+        }
+        if let Some(result) = answers.iter().flatten().min().filter(|_| !in_place) {
+            self.report(RepairKind::MisplacedResult, replies[holders[*result]].0);
+        }
+        self.add_leftovers(replies, &answers.into_iter().flatten().collect());
+    }
+
+    fn add_results(&mut self, turn: usize, results: Vec<(Option<&Placed>, Part)>, rules: Rules) {
+        for group in results.chunks(if rules.results_together { usize::MAX } else { 1 }) {
+            let parts = group.iter().map(|(_, part)| part.clone()).collect();
+            self.messages.push(match group.iter().find_map(|(holder, _)| *holder) {
+                Some((at, holder)) if group.len() == 1 && holder.parts().len() == 1 => (*at, holder.clone()),
+                Some((at, holder)) => (*at, Arc::new(holder.with_parts(parts))),
+                None => (turn, Arc::new(Message::new(if rules.results_together { Role::User } else { Role::Tool }, parts))),
+            });
+        }
+    }
+
+    /// Adds what the replies hold beside the results that were `paired`. Any other result becomes a note.
+    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>) {
+        let (mut result, first) = (0, self.messages.len());
+        let mut after_results = self.messages.last().is_some_and(|(_, last)| last.role() == Role::User);
+        for (at, message) in replies {
+            let mut parts = Vec::new();
+            for part in message.parts() {
+                if !part.is_result() {
+                    parts.push(part.clone());
+                } else if !paired.contains(&result) {
+                    self.report(RepairKind::OrphanResult, *at);
+                    let entry = Entry::new(Source::Output, part.text().clone());
+                    parts.push(Part::new(Kind::Note, note::fence(&entry.to_string(), false)));
+                }
+                result += usize::from(part.is_result());
+            }
+            let untouched = !message.parts().iter().any(Part::is_result);
+            match message.role() {
+                _ if parts.is_empty() && !untouched => continue,
+                // Where results are in the user's role, text that shared their message goes on sharing it.
+                Role::User if after_results && !untouched => {
+                    let results = &mut self.messages[first - 1].1;
+                    *results = Arc::new(results.with_parts([results.parts(), &parts].concat()));
+                }
+                _ if untouched => self.messages.push((*at, message.clone())),
+                _ => self.messages.push((*at, Arc::new(Message::new(Role::User, parts)))),
+            }
+            after_results = false;
+        }
+    }
+
+    fn open_with_user(&mut self) {
+        let first = self.messages.iter().position(|(_, message)| message.role() != Role::System);
+        if let Some(at) = first.filter(|&at| self.messages[at].1.role() == Role::Assistant) {
+            let origin = self.messages[at].0;
+            self.report(RepairKind::NoOpening, origin);
+            self.messages.insert(at, (origin, Arc::new(Message::text(Role::User, note::TERSE))));
+        }
+    }
+
+    /// A repair is an edit like any other, and we can't know which prefix later thinking was signed with.
+    fn remove_voided_thinking(&mut self) {
+        let edits = self.repairs.iter().filter(|repair| repair.kind != RepairKind::DuplicateId);
+        // An added result comes after the message that is reported.
+        let firsts = edits.map(|repair| repair.message + usize::from(repair.kind == RepairKind::UnansweredCall));
+        let Some(first) = firsts.min() else { return };
+        self.messages.retain_mut(|(at, message)| {
+            let kept = message.parts().iter().filter(|part| part.kind != Kind::Reasoning);
+            let removed = message.parts().len() - kept.clone().count();
+            if *at < first || removed == 0 {
+                return true;
+            }
+            self.thinking_removed += removed;
+            *message = Arc::new(message.with_parts(kept.cloned().collect()));
+            !message.parts().iter().all(|part| part.kind == Kind::Text && part.is_blank())
+        });
+    }
+}
+
+/// The wanted parts, and beside them the place of each one's message.
+fn parts_of(messages: &[Placed], wanted: fn(&Part) -> bool) -> (Vec<usize>, Vec<&Part>) {
+    let parts = messages.iter().enumerate().flat_map(|(at, (_, message))| message.parts().iter().map(move |p| (at, p)));
+    parts.filter(|(_, part)| wanted(part)).unzip()
+}
+
+fn interrupted(call: &Part) -> Part {
+    let (id, name) = call.id_and_name();
+    let mut result = Part::new(Kind::Result { id: id.into(), name: name.into(), failed: true }, INTERRUPTED);
+    // Some providers have a kind of result for each kind of call, so the writer gets to see the call.
+    (result.wire, result.rewritten) = (call.wire.clone(), true);
+    result
+}
+
+/// For each call, the position of its result. Servers reuse ids and omit them, so equals pair in order.
+pub(super) fn pair(calls: &[&Part], results: &[&Part]) -> Vec<Option<usize>> {
+    let matches = |call: &Part, result: &Part| match (call.id_and_name(), result.id_and_name()) {
+        (("", called), (_, answered)) | ((_, called), ("", answered)) => called == answered,
+        ((called, _), (answered, _)) => called == answered,
+    };
+    if calls.len() == results.len() && calls.iter().zip(results).all(|(call, result)| matches(call, result)) {
+        return (0..calls.len()).map(Some).collect();
+    }
+    let by_id = calls.iter().chain(results).all(|part| !part.id_and_name().0.is_empty());
+    let label = |(id, name)| if by_id { id } else { name };
+    let mut waiting = HashMap::<&str, VecDeque<usize>>::default();
+    for (at, result) in results.iter().enumerate() {
+        waiting.entry(label(result.id_and_name())).or_default().push_back(at);
+    }
+    calls.iter().map(|call| waiting.get_mut(label(call.id_and_name()))?.pop_front()).collect()
+}

@@ -1,0 +1,130 @@
+//! A finished plan: what a checkpoint stores, and what an explanation shows.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Plan;
+use crate::count::PER_PART;
+use crate::note::{self, Entry, Source};
+use crate::{Kind, Text, Thinking};
+
+/// A finished plan, as serde data. It numbers parts through the whole repaired history.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Edits {
+    pub(super) gaps: Vec<Gap>,
+    pub(super) rewrites: BTreeMap<usize, Counted>,
+    /// From the first edit to the end of what the plan read. Reasoning signed after that is still valid.
+    pub(crate) edited: Range<usize>,
+    pub(crate) clipped: usize,
+}
+
+/// Dropped parts, and the note that stands for them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Gap {
+    pub(super) parts: Range<usize>,
+    /// The part before which the note goes.
+    pub(super) at: usize,
+    pub(super) note: Counted,
+}
+
+/// Text with its size as a part, so that a replay counts nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Counted {
+    pub(super) text: Text,
+    pub(super) tokens: usize,
+}
+
+/// What became of a part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// It is in the result, word for word.
+    Kept,
+    /// It was rewritten, or a note quotes from its step.
+    Shortened,
+    /// A summary stands for it.
+    Summarized,
+    /// It is gone.
+    Dropped,
+}
+
+/// What became of a part, and through which strategy.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// What became of it.
+    pub fate: Fate,
+    /// The index in [`Report::stages`](crate::Report::stages) of the strategy that decided it.
+    pub stage: Option<usize>,
+    /// The text that took its place. What a note says of a whole step is on the step's first part.
+    pub replacement: Option<Text>,
+}
+
+impl Plan<'_> {
+    pub(crate) fn edits(&self) -> Edits {
+        let (cx, limits) = (self.cx, &self.cx.limits);
+        let mut notes: Vec<_> = self.notes.iter().collect();
+        notes.sort_by_key(|noted| noted.place);
+        let mut notes = notes.into_iter().peekable();
+        let steps: Vec<_> = cx.steps().filter(|&step| self.is_dropped(step)).collect();
+        let gaps = steps.chunk_by(|a, b| a.index() + 1 == b.index()).map(|run| {
+            let (first, last) = (run[0], run[run.len() - 1]);
+            // Each entry ends a line and the next opens with a bracket, so no token spans two and their counts add up.
+            let (mut body, mut tokens) = (String::new(), 0);
+            while let Some(noted) = notes.next_if(|noted| noted.place <= last.index()) {
+                body += &noted.rendered;
+                tokens += noted.tokens;
+            }
+            let (text, frame) = if self.terse {
+                (note::TERSE.into(), None)
+            } else if body.is_empty() {
+                let count = format!("{} messages", last.messages().end - first.messages().start);
+                let entry = Entry { handle: Some(first.handle()), ..Entry::new(Source::Omitted, count) };
+                (note::fence(&entry.to_string(), limits.recall), None)
+            } else {
+                (note::fence(&body, limits.recall), Some(note::fence("", limits.recall)))
+            };
+            tokens += cx.meter.text(frame.as_ref().unwrap_or(&text)) + PER_PART;
+            // A note inside the running turn would start a new turn, which has no reasoning to open with.
+            let place = limits.turn_opener.filter(|&opener| opener < first.index()).unwrap_or(first.index());
+            let (parts, at) = (first.ids().start..last.ids().end, cx.history.step(place).ids().start);
+            Gap { parts, at, note: Counted { text: text.into(), tokens } }
+        });
+        let gaps = gaps.collect();
+        let kept = cx.steps().filter(|&step| !self.is_dropped(step)).flat_map(|step| self.rewrites.range(step.ids()));
+        let read = limits.voidable_before.len() - 1;
+        Edits {
+            gaps,
+            clipped: kept.clone().filter(|(_, rewritten)| rewritten.clipped).count(),
+            rewrites: kept.map(|(id, new)| (*id, Counted { text: new.text.clone(), tokens: new.tokens })).collect(),
+            edited: self.first_edit.min(read)..read,
+        }
+    }
+
+    /// One verdict for each part of the history.
+    pub(crate) fn verdicts(&self) -> Vec<Verdict> {
+        let verdict = |fate, stage: Option<u16>| Verdict { fate, stage: stage.map(usize::from), replacement: None };
+        let mut told = vec![None; self.dropped.len()];
+        let mut texts = BTreeMap::<usize, String>::new();
+        for noted in &self.notes {
+            let fate = if noted.entry.source == Source::Summary { Fate::Summarized } else { Fate::Shortened };
+            for step in told.iter_mut().take(noted.span.1 + 1).skip(noted.span.0) {
+                step.get_or_insert((fate, noted.stage));
+            }
+            *texts.entry(noted.place).or_default() += &noted.rendered;
+        }
+        let bound = self.cx.history.rules.thinking == Thinking::Bound;
+        let parts = self.cx.steps().flat_map(|step| step.parts());
+        let verdicts = parts.map(|part| match (self.dropped[part.step().index()], self.rewrites.get(&part.id)) {
+            (Some(stage), _) => {
+                let (fate, stage) = told[part.step().index()].unwrap_or((Fate::Dropped, stage));
+                Verdict { replacement: texts.remove(&part.step().index()).map(Text::from), ..verdict(fate, Some(stage)) }
+            }
+            (None, Some(new)) => Verdict { replacement: Some(new.text.clone()), ..verdict(Fate::Shortened, Some(new.stage)) },
+            _ if bound && part.kind == Kind::Reasoning && part.id >= self.first_edit => verdict(Fate::Dropped, None),
+            _ => verdict(Fate::Kept, None),
+        });
+        verdicts.collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! Reading a message before its request's format is known, and then settling the format.
+//!
+//! The formats' shapes don't overlap, except in plain text that they all read alike. So a message reads the same in
+//! any request, and can be remembered by its bytes alone.
+
+use std::sync::Arc;
+
+use compact_core::{Error, Kind, Message, Part, RepairKind, Result, Role, Text};
+
+use crate::Format;
+use crate::blocks::Content;
+use crate::json::{self, Fault, Json, Object};
+
+/// A message as it was read.
+pub(crate) struct Parsed {
+    /// Its bytes in the input.
+    pub(crate) raw: Text,
+    pub(crate) message: Arc<Message>,
+    /// The one format that has such a message.
+    pub(crate) owner: Option<Format>,
+    pub(crate) mended: [Option<RepairKind>; 2],
+    /// Whether it only points at an item that the server holds.
+    pub(crate) is_reference: bool,
+}
+
+pub(crate) fn message(raw: &str) -> Result<Parsed, Fault> {
+    let (raw, mut json) = clean(raw);
+    let surrogate = (json.0 != raw).then_some(RepairKind::LoneSurrogate);
+    let mut fields = json.object().ok_or("it is not a JSON object")?;
+    let role = fields.string("role");
+    let case = role.bytes().any(|byte| byte.is_ascii_uppercase()).then_some(RepairKind::RoleCase);
+    if case.is_some() {
+        fields = fields.with_text("role", &role.to_lowercase());
+        json = fields.json();
+    }
+    let content = match &*fields.string("role") {
+        "tool" | "function" => Content::of_result(fields.get("content"))?,
+        _ => Content::of(fields.get("content"))?,
+    };
+    if matches!(&*fields.string("type"), "human" | "ai") {
+        return Err("it is a LangChain message; convert it with convert_to_openai_messages".into());
+    }
+    let candidates = [Format::Gemini, Format::OpenAiResponses, Format::OpenAiChat, Format::Anthropic, Format::Bedrock];
+    let owner = candidates.into_iter().find(|format| format.dialect().owns(&fields, &content));
+    let (role, parts, bond) = owner.unwrap_or(Format::OpenAiChat).dialect().read(&fields, &content)?;
+    let message = Arc::new(Message::new(role, parts).read_from(json.0, bond));
+    Ok(Parsed { raw, message, owner, mended: [surrogate, case], is_reference: fields.string("type") == "item_reference" })
+}
+
+/// System text or tool definitions, as a message that is only ever counted.
+pub(crate) fn preamble(raw: &str) -> Result<Parsed, Fault> {
+    let (raw, json) = clean(raw);
+    // Cache marks move between requests, and must not change a checkpoint's key.
+    let unmarked = |block: Json| match block.object() {
+        Some(block) if block.has("cachePoint") => None,
+        Some(block) if block.has("text") => block.get("text").cloned(),
+        Some(block) => Some(block.without("cache_control").json()),
+        None => Some(block),
+    };
+    let blocks = json.array().or_else(|| json.object()?.get("parts")?.array());
+    let text = match blocks.map(|blocks| blocks.into_iter().filter_map(unmarked).collect::<Vec<_>>()) {
+        Some(blocks) if blocks.iter().all(|block| block.0.starts_with('"')) => {
+            blocks.iter().filter_map(Json::string).collect::<Vec<_>>().join("\n").into()
+        }
+        Some(blocks) => Json::list(blocks).text()?,
+        None => json.text()?,
+    };
+    let message = Arc::new(Message::new(Role::System, vec![Part::new(Kind::Text, text)]));
+    Ok(Parsed { raw, message, owner: None, mended: [None; 2], is_reference: false })
+}
+
+fn clean(raw: &str) -> (Text, Json) {
+    let raw = Text::from(raw);
+    let json = match json::without_lone_surrogates(&raw) {
+        std::borrow::Cow::Borrowed(_) => raw.clone(),
+        std::borrow::Cow::Owned(mended) => mended.into(),
+    };
+    (raw, Json(json))
+}
+
+/// The request's format. `key` is the field that held the history, if one did.
+pub(crate) fn format(chosen: Option<Format>, key: Option<&str>, fields: &Object, history: &[Arc<Parsed>]) -> Result<Format> {
+    // Gateways let one format's text and images into another. Calls and results are what can't be mixed.
+    let uses_tools = |parsed: &Parsed| parsed.message.parts().iter().any(|part| part.is_call() || part.is_result());
+    let possible = |format: &Format| key.is_none_or(|key| key == format.history_key());
+    let by_tools = history.iter().filter(|parsed| uses_tools(parsed)).find_map(|parsed| parsed.owner);
+    let by_shape = || {
+        let order = [Format::Gemini, Format::OpenAiResponses, Format::Bedrock, Format::OpenAiChat, Format::Anthropic];
+        order.into_iter().filter(possible).find(|format| history.iter().any(|parsed| parsed.owner == Some(*format)))
+    };
+    let format = chosen.or(by_tools.filter(possible)).or_else(by_shape).unwrap_or_else(|| by_fields(key, fields, history));
+    let fits = |parsed: &Arc<Parsed>| match parsed.owner {
+        Some(owner) if owner == format => true,
+        _ if format == Format::Gemini => parsed.message.parts().is_empty(),
+        Some(owner) => !uses_tools(parsed) && owner != Format::Gemini,
+        None => true,
+    };
+    match history.iter().position(|parsed| !fits(parsed)) {
+        None => Ok(format),
+        Some(at) => Err(Error::Input(format!(
+            "message {at} is in the {} format, but the request is read as {format}; {}",
+            history[at].owner.unwrap_or(Format::OpenAiChat),
+            if chosen.is_some() { "check --format" } else { "convert it, or name the right format with --format" },
+        ))),
+    }
+}
+
+/// Plain text reads and writes the same in either format, so little hangs on this.
+fn by_fields(key: Option<&str>, fields: &Object, history: &[Arc<Parsed>]) -> Format {
+    let opens_with_system = history.first().is_some_and(|first| first.message.role() == Role::System);
+    let anthropic = fields.any(&["system", "anthropic_version"]).is_some() || fields.string("model").starts_with("claude");
+    match key {
+        Some("input") => Format::OpenAiResponses,
+        Some("contents") => Format::Gemini,
+        _ if anthropic && !opens_with_system => Format::Anthropic,
+        _ => Format::OpenAiChat,
+    }
+}

@@ -1,0 +1,96 @@
+//! Bedrock Converse, where a block's one key is its type.
+
+use compact_core::{AfterResults, Blank, Bond, Conversation, Kind, Message, Part, Role, Rules};
+use serde_json::{Value, json};
+
+use super::{Dialect, anthropic};
+use crate::blocks::{self, Content};
+use crate::json::{Fault, Json, Object};
+use crate::media;
+
+pub(super) struct Bedrock;
+
+impl Dialect for Bedrock {
+    fn owns(&self, message: &Object, content: &Content) -> bool {
+        !message.has("type") && content.blocks().next().is_some() && content.blocks().all(|block| !block.has("type"))
+    }
+
+    fn read(&self, message: &Object, content: &Content) -> Result<(Role, Vec<Part>, Bond), Fault> {
+        let role = super::role(message)?;
+        let mut parts: Vec<Part> = Vec::new();
+        for (part, block) in content.parts(|block| read_block(role, block))?.into_iter().zip(content.blocks()) {
+            // A cache point is a block here. As a mark on the part before it, it moves like any other provider's.
+            match parts.last_mut() {
+                Some(last) if block.has("cachePoint") => last.mark = part.wire,
+                _ => parts.push(part),
+            }
+        }
+        Ok((role, parts, Bond::None))
+    }
+
+    fn write(&self, message: &Message) -> Json {
+        let marked = |part: &Part| [Some(blocks::write(part, build)), part.mark.clone().map(Json)];
+        let content = Json::list(message.parts().iter().flat_map(marked).flatten());
+        blocks::envelope(message, "assistant").with("content", content).json()
+    }
+
+    fn rules(&self, fields: &Object, conversation: &Conversation) -> Rules {
+        Rules {
+            results_together: true,
+            opens_with_user: true,
+            system_before_model: true,
+            // Roles must alternate, and some models refuse text beside a result.
+            after_results: AfterResults::Acknowledged,
+            blank: Blank::NotWhitespace,
+            thinking: anthropic::thinking(&fields.object("additionalModelRequestFields"), conversation.model.as_deref()),
+            ..Rules::default()
+        }
+    }
+
+    fn tool(&self, name: &str, description: &str, schema: Value) -> Value {
+        json!({"toolSpec": {"name": name, "description": description, "inputSchema": {"json": schema}}})
+    }
+}
+
+fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
+    let (call, result, reasoning) = (block.object("toolUse"), block.object("toolResult"), block.object("reasoningContent"));
+    Ok(match role {
+        // A call with a type runs on the server, and has its result in the same message.
+        Role::Assistant if block.has("toolUse") && !call.has("type") => {
+            Part::new(Kind::Call { id: call.string("toolUseId"), name: call.string("name") }, call.text("input")?)
+        }
+        Role::Assistant if reasoning.has("reasoningText") => {
+            let reasoning = reasoning.object("reasoningText");
+            blocks::reasoning(reasoning.string("text"), &reasoning.string("signature"))
+        }
+        Role::Assistant if block.has("reasoningContent") => blocks::reasoning("".into(), &reasoning.string("redactedContent")),
+        Role::User if block.has("toolResult") => {
+            let (content, failed) = (Content::of(result.get("content"))?, result.string("status") == "error");
+            let kind = Kind::Result { id: result.string("toolUseId"), name: "".into(), failed };
+            let refused = failed || content.blocks().next().is_some();
+            blocks::refuse_if_blank(blocks::join(kind, content.parts(read_content)?), refused)
+        }
+        _ => read_content(block)?,
+    })
+}
+
+fn read_content(block: &Object) -> Result<Part, Fault> {
+    Ok(match block.any(&["text", "json", "image", "document", "video", "audio"]) {
+        Some((key @ ("text" | "json"), _)) => Part::new(Kind::Text, block.text(key)?),
+        Some((key, _)) => match block.object(key).object("source") {
+            source if source.has("text") => Part::new(Kind::Media, source.string("text")),
+            source => Part::new(Kind::Media, "").attach([media::by_mime(key, &source.string("bytes"))]),
+        },
+        None => blocks::carried(Kind::Other, block)?,
+    })
+}
+
+fn build(part: &Part) -> Object {
+    let text = Object::default().with_text("text", part.text());
+    if !part.is_result() {
+        return text;
+    }
+    // An added result has no status, since only some models take one.
+    let result = Object::of(part.wire.as_ref()).object("toolResult").with_text("toolUseId", part.id_and_name().0);
+    Object::default().with("toolResult", result.with("content", Json::list([text.json()])).json())
+}

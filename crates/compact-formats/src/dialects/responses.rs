@@ -1,0 +1,72 @@
+//! OpenAI Responses, where each call, output and piece of reasoning is an item of its own.
+
+use compact_core::{Bond, Conversation, Kind, Message, Part, Role, Rules};
+use serde_json::{Value, json};
+
+use super::Dialect;
+use crate::blocks::{self, Content};
+use crate::json::{Fault, Json, Object};
+
+pub(super) struct Responses;
+
+impl Dialect for Responses {
+    fn owns(&self, item: &Object, content: &Content) -> bool {
+        // Anthropic's replies, which agents append whole, also have the type `message`.
+        !matches!(&*item.string("type"), "" | "message") && !matches!(&*item.string("role"), "user" | "assistant" | "tool")
+            || content.has_type(&["input_text", "output_text", "input_image", "input_file"])
+    }
+
+    fn read(&self, item: &Object, content: &Content) -> Result<(Role, Vec<Part>, Bond), Fault> {
+        let (id, name) = (item.string("call_id"), item.string("name"));
+        let result = Kind::Result { id: id.clone(), name: "".into(), failed: false };
+        let kind = item.string("type");
+        let (role, mut part) = match &*kind {
+            "" | "message" => return Ok((super::role(item)?, content.parts(blocks::read)?, Bond::None)),
+            "compaction" => return Ok((Role::Assistant, vec![blocks::carried(Kind::Other, item)?], Bond::Anchor)),
+            "reasoning" => {
+                let shown = Content::of(item.get("summary"))?;
+                let texts: Vec<_> = shown.blocks().chain(content.blocks()).map(|block| block.string("text")).collect();
+                (Role::Assistant, blocks::reasoning(texts.join("\n").into(), &item.string("encrypted_content")))
+            }
+            "function_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("arguments")?)),
+            "custom_tool_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("input")?)),
+            "function_call_output" | "custom_tool_call_output" => {
+                let output = blocks::join(result, Content::of_result(item.get("output"))?.parts(blocks::read)?);
+                (Role::Tool, blocks::refuse_if_blank(output, !item.has("output")))
+            }
+            "mcp_approval_response" => (Role::Tool, blocks::carried(Kind::Other, item)?),
+            _ if item.has("role") => (super::role(item)?, blocks::carried(Kind::Other, item)?),
+            // Computer, shell and tool-search calls pair like functions, but their outputs have shapes of their own.
+            _ if !id.is_empty() && kind.ends_with("_output") => (Role::Tool, blocks::carried(result, item)?),
+            _ if !id.is_empty() => (Role::Assistant, blocks::carried(Kind::Call { id, name: kind }, item)?),
+            _ => (Role::Assistant, blocks::carried(Kind::Other, item)?),
+        };
+        // A result added for this call takes its type from here.
+        part.wire = part.is_call().then(|| Object::default().with_text("type", &item.string("type")).json().0);
+        Ok((role, vec![part], Bond::None))
+    }
+
+    fn write(&self, message: &Message) -> Json {
+        let item = blocks::envelope(message, "assistant");
+        match message.parts() {
+            [result] if result.is_result() => {
+                let kind = format!("{}_output", Object::of(result.wire.as_ref()).string("type"));
+                let added = || Object::default().with_text("type", &kind).with_text("call_id", result.id_and_name().0);
+                if message.wire().is_some() { item } else { added() }.with_text("output", result.text()).json()
+            }
+            parts => {
+                let kind = if message.role() == Role::Assistant { "output_text" } else { "input_text" };
+                let parts: Vec<_> = parts.iter().collect();
+                item.with("content", blocks::content(&parts, |part| blocks::text_block(kind, part))).json()
+            }
+        }
+    }
+
+    fn rules(&self, _: &Object, _: &Conversation) -> Rules {
+        Rules { itemized: true, ..Rules::default() }
+    }
+
+    fn tool(&self, name: &str, description: &str, schema: Value) -> Value {
+        json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false})
+    }
+}

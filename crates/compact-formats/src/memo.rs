@@ -1,0 +1,86 @@
+//! Remembering messages by their bytes, so that one sent again costs a comparison, not a parse or a count.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::quality::RandomState;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use crate::detect::Parsed;
+use crate::json::Fault;
+
+/// A hash only finds a candidate. Its bytes are always compared, so a collision costs time and nothing else.
+pub(crate) struct Memo {
+    cache: Option<Cache<Slot, (u64, Arc<Parsed>), Bytes>>,
+    hasher: RandomState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Slot {
+    /// A message or a field, by the hash of its bytes.
+    Bytes(Use, u64),
+    /// The message that last followed these two.
+    After(Trail),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Use {
+    Message,
+    Preamble,
+}
+
+/// The hashes of the last two messages read.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Trail([u64; 2]);
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Weighter<Slot, (u64, Arc<Parsed>)> for Bytes {
+    /// A message is held twice over, as JSON and as text, and is in two slots.
+    fn weight(&self, _: &Slot, (_, parsed): &(u64, Arc<Parsed>)) -> u64 {
+        parsed.raw.len() as u64 + 400
+    }
+}
+
+impl Memo {
+    pub(crate) fn new(bytes: u64) -> Self {
+        Self { cache: (bytes > 0).then(|| Cache::with_weighter(128, bytes, Bytes)), hasher: RandomState::default() }
+    }
+
+    /// The message that `rest` starts with, if it is the one that came here before.
+    pub(crate) fn predict(&self, trail: &mut Trail, rest: &str) -> Option<Arc<Parsed>> {
+        let (hash, parsed) = self.cache.as_ref()?.get(&Slot::After(*trail))?;
+        rest.starts_with(&*parsed.raw).then(|| {
+            *trail = Trail([trail.0[1], hash]);
+            parsed
+        })
+    }
+
+    /// What `parse` gives for these bytes, now or earlier.
+    pub(crate) fn get(
+        &self,
+        used: Use,
+        trail: &mut Trail,
+        raw: &str,
+        parse: fn(&str) -> Result<Parsed, Fault>,
+    ) -> Result<Arc<Parsed>, Fault> {
+        let Some(cache) = &self.cache else { return parse(raw).map(Arc::new) };
+        let hash = self.hasher.hash_one(raw);
+        let known = cache.get(&Slot::Bytes(used, hash)).filter(|(_, parsed)| parsed.raw == raw);
+        let (_, parsed) = match known {
+            Some(known) => known,
+            None => {
+                let new = (hash, Arc::new(parse(raw)?));
+                cache.insert(Slot::Bytes(used, hash), new.clone());
+                new
+            }
+        };
+        if used == Use::Message {
+            cache.insert(Slot::After(*trail), (hash, parsed.clone()));
+            *trail = Trail([trail.0[1], hash]);
+        }
+        Ok(parsed)
+    }
+}

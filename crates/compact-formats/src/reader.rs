@@ -1,0 +1,202 @@
+//! Finding the history in whatever a caller brings: a request, a bare list, a message a line, or an agent's log.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use compact_core::{Conversation, Error, Repair, Result};
+
+use crate::detect::{self, Parsed};
+use crate::json::{Json, Object};
+use crate::memo::{Memo, Trail, Use};
+use crate::scan::{self, Cursor};
+use crate::{Format, Request, logs};
+
+/// The largest input, in bytes. Providers stop at 32 MB.
+pub const MAX_INPUT: usize = 256 << 20;
+
+/// Fields that the model reads, beside the history.
+const PREAMBLE: [&str; 15] = [
+    "system", "instructions", "systemInstruction", "system_instruction", "tools", "functions", "toolConfig", "config",
+    "response_format", "text", "output_config", "outputConfig", "generationConfig", "generation_config", "prediction",
+];
+const SERVER_STATE: [&str; 4] = ["previous_response_id", "conversation", "cachedContent", "cached_content"];
+const OUTPUT_LIMIT: [&str; 5] = ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
+
+/// Turns a file's bytes into text: UTF-8, or UTF-16 with a byte-order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    if bytes.len() > MAX_INPUT {
+        return Err(Error::Input(format!("the input is larger than the limit of {} MiB", MAX_INPUT >> 20)));
+    }
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    // A log that is still being written can end inside a character.
+    match malformed.then(|| text.trim_end_matches('\u{fffd}').find('\u{fffd}')).flatten() {
+        Some(at) => Err(Error::Input(format!("not valid {} at line {}", encoding.name(), scan::place(&text, at).0))),
+        None => Ok(text),
+    }
+}
+
+/// Reads requests, and remembers their messages with their counts.
+pub struct Reader {
+    memo: Memo,
+}
+
+impl Default for Reader {
+    /// Remembers about 128 MiB of messages.
+    fn default() -> Self {
+        Self::new(128 << 20)
+    }
+}
+
+/// A request's outer JSON. The spans are in the text that was scanned.
+#[derive(Default)]
+struct Outline {
+    whole: Range<usize>,
+    history: Option<(Option<String>, Range<usize>)>,
+    messages: Vec<Arc<Parsed>>,
+    fields: Object,
+}
+
+impl Reader {
+    /// A reader that remembers about this many bytes of messages. With 0 it remembers none.
+    pub fn new(memory: u64) -> Self {
+        Self { memo: Memo::new(memory) }
+    }
+
+    /// Reads a request, a bare list of messages, one message a line, or a Claude Code or Codex log.
+    pub fn read<'a>(&self, bytes: &'a [u8], format: Option<Format>) -> Result<Request<'a>> {
+        let text = decode(bytes)?;
+        let mut cursor = Cursor { text: &text, at: 0 };
+        if cursor.rest().is_empty() {
+            return Err(Error::Input("the input is empty".into()));
+        }
+        let outline = self.outline(&mut cursor, format)?;
+        if outline.history.is_some() {
+            return match cursor.rest() {
+                "" => self.request(text, outline, format),
+                _ => Err(cursor.error("more follows the request; a file holds one conversation")),
+            };
+        }
+        let text = match logs::to_request(&text)? {
+            Some(request) => request,
+            None if outline.fields.any(&["role", "type", "parts"]).is_some() => as_list(&text)?,
+            None => return Err(no_history(format)),
+        };
+        let outline = self.outline(&mut Cursor { text: &text, at: 0 }, format)?;
+        self.request(text.into(), outline, format)
+    }
+
+    /// Reads the request under `key` in a JSON object, and gives the object's other fields as a JSON object.
+    pub fn read_within<'a>(&self, text: &'a str, key: &str, format: Option<Format>) -> Result<(Request<'a>, String)> {
+        let (mut cursor, mut outline, mut others) = (Cursor { text, at: 0 }, None, Object::default());
+        cursor.object(|cursor, name| {
+            match name == key {
+                true => outline = Some(self.outline(cursor, format)?),
+                false => others.0.push((name.into(), Json(cursor.value()?.into()))),
+            }
+            Ok(())
+        })?;
+        if !cursor.rest().is_empty() {
+            return Err(cursor.error("more follows the object"));
+        }
+        let outline = outline.ok_or_else(|| Error::Input(format!("there is no {key:?} field")))?;
+        Ok((self.request(text.into(), outline, format)?, others.json().0.to_string()))
+    }
+
+    fn outline(&self, cursor: &mut Cursor<'_>, format: Option<Format>) -> Result<Outline> {
+        let (first, mut outline) = (cursor.rest().chars().next(), Outline::default());
+        let start = cursor.at;
+        match first {
+            Some('[') => self.history(cursor, None, &mut outline)?,
+            Some('{') => cursor.object(|cursor, key| {
+                let is_history = Format::ALL.iter().any(|f| f.history_key() == key && format.is_none_or(|own| own == *f));
+                let rest = cursor.rest();
+                // Responses takes a bare string, and a call that opens a file of items has an `input` too.
+                if is_history && (rest.starts_with('[') || key == "input" && rest.starts_with('"') && !outline.fields.has("call_id")) {
+                    return self.history(cursor, Some(key), &mut outline);
+                }
+                outline.fields.0.push((key.into(), Json(cursor.value()?.into())));
+                Ok(())
+            })?,
+            _ => return Err(cursor.error("expected a request object or a list of messages")),
+        }
+        outline.whole = start..cursor.at;
+        Ok(outline)
+    }
+
+    fn history(&self, cursor: &mut Cursor<'_>, key: Option<String>, outline: &mut Outline) -> Result<()> {
+        if let (Some((Some(first), _)), Some(second)) = (&outline.history, &key) {
+            let advice = "name the format with --format";
+            return Err(Error::Input(format!("both {first:?} and {second:?} could be the history; {advice}")));
+        }
+        let (is_list, mut trail) = (cursor.rest().starts_with('['), Trail::default());
+        let (start, messages) = (cursor.at, &mut outline.messages);
+        let mut read = |cursor: &mut Cursor<'_>| {
+            let rest = cursor.rest();
+            if let Some(known) = self.memo.predict(&mut trail, rest) {
+                cursor.at += known.raw.len();
+                messages.push(known);
+                return Ok(());
+            }
+            let (at, raw) = (cursor.at, cursor.value()?);
+            let raw = if is_list { Cow::from(raw) } else { format!(r#"{{"role":"user","content":{raw}}}"#).into() };
+            let parsed = self.memo.get(Use::Message, &mut trail, &raw, detect::message).map_err(|fault| {
+                Error::Input(format!("message {} (line {}): {fault}", messages.len(), scan::place(cursor.text, at).0))
+            })?;
+            messages.push(parsed);
+            Ok(())
+        };
+        if is_list { cursor.list(read) } else { read(cursor) }?;
+        outline.history = Some((key, start..cursor.at));
+        Ok(())
+    }
+
+    fn request<'a>(&self, text: Cow<'a, str>, outline: Outline, chosen: Option<Format>) -> Result<Request<'a>> {
+        let Outline { whole, history, messages, fields } = outline;
+        let (key, history) = history.ok_or_else(|| no_history(chosen))?;
+        let format = detect::format(chosen, key.as_deref(), &fields, &messages)?;
+        let read = |(key, json): (&str, &Json)| {
+            let parsed = self.memo.get(Use::Preamble, &mut Trail::default(), &json.0, detect::preamble);
+            Ok(parsed.map_err(|fault| Error::Input(format!("{key}: {fault}")))?.message.clone())
+        };
+        let settings = ["generationConfig", "generation_config", "config", "inferenceConfig"].map(|key| fields.object(key));
+        let scopes = || std::iter::once(&fields).chain(&settings);
+        let stateful = scopes().any(|scope| scope.any(&SERVER_STATE).is_some()) || messages.iter().any(|m| m.is_reference);
+        let repairs = messages.iter().enumerate().flat_map(|(message, parsed)| {
+            parsed.mended.into_iter().flatten().map(move |kind| Repair { kind, message })
+        });
+        let mut conversation = Conversation {
+            preamble: PREAMBLE.iter().filter_map(|key| fields.any(&[key])).filter(is_read).map(read).collect::<Result<_>>()?,
+            model: fields.any(&["model", "modelId"]).and_then(|(_, model)| model.string()).map(|model| model.to_string()),
+            output_limit: scopes().find_map(|scope| scope.any(&OUTPUT_LIMIT)?.1.0.parse().ok()),
+            hands_off: stateful.then_some("the request continues a history that the provider holds"),
+            repairs: repairs.collect(),
+            messages: messages.iter().map(|parsed| parsed.message.clone()).collect(),
+            ..Conversation::default()
+        };
+        conversation.rules = format.dialect().rules(&fields, &conversation);
+        Ok(Request { text, whole, history, format, conversation, fields })
+    }
+}
+
+/// A group of settings reaches the model only through a schema, system text or tools in it.
+fn is_read((key, json): &(&str, &Json)) -> bool {
+    let is_settings = ["config", "text", "generation", "output"].iter().any(|start| key.starts_with(start));
+    !is_settings || ["chema\"", "nstruction\"", "\"tools\""].iter().any(|word| json.0.contains(word))
+}
+
+/// Puts one message a line in brackets, keeping each on its line.
+fn as_list(text: &str) -> Result<String> {
+    let (mut cursor, mut list) = (Cursor { text, at: 0 }, String::with_capacity(text.len() + 2));
+    while !cursor.rest().is_empty() {
+        list.extend([if list.is_empty() { "[" } else { ",\n" }, cursor.value()?]);
+    }
+    Ok(list + "]")
+}
+
+fn no_history(format: Option<Format>) -> Error {
+    Error::Input(match format {
+        Some(format) => format!("there is no {:?} list, which --format {format} needs", format.history_key()),
+        None => r#"there is no conversation here: expected a list under "messages", "input" or "contents""#.into(),
+    })
+}

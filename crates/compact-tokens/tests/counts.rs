@@ -1,0 +1,47 @@
+//! Counts against an independent tokenizer, and image prices against the providers' published examples.
+
+use compact_core::Counter;
+use compact_tokens::{Encoding, Tokenizer};
+
+#[test]
+fn exact_encodings_agree_with_tiktoken() {
+    let pieces = [
+        "the", " Quick", "HTTPServer", "'s", "'LL", "  ", "\t", "\n", "\r\n", "\n\n ", "12345", "3.14", "é", "İ", "中文",
+        "😀", "👩‍👧", "привет", "مرحبا", "e\u{301}", "<|endoftext|>", "::", "//", "{\"", "_", "\u{a0}", "ſ", "\u{0}", "Ⅷ",
+    ];
+    let oracles = [(Encoding::O200k, tiktoken_rs::o200k_base()), (Encoding::Cl100k, tiktoken_rs::cl100k_base())];
+    let mut random = fastrand::Rng::with_seed(7);
+    for (encoding, oracle) in oracles {
+        let (ours, oracle) = (Tokenizer::from(encoding), oracle.unwrap());
+        for _ in 0..3000 {
+            let text: String = (0..random.usize(..24)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            assert_eq!(ours.text(&text), oracle.encode_ordinary(&text).len(), "{encoding:?} {text:?}");
+        }
+    }
+}
+
+#[test]
+fn images_cost_what_the_providers_publish() {
+    let price = |model, size| Tokenizer::for_model(Some(model)).image(Some(size), false);
+    assert_eq!(price("claude-sonnet-4-5", (1000, 1000)), 1296);
+    assert_eq!(price("claude-sonnet-4-5", (1920, 1080)), 1560);
+    assert_eq!(price("claude-opus-4-7", (1920, 1080)), 2691);
+    assert_eq!(price("gpt-4o", (1024, 1024)), 765);
+    assert_eq!(price("gpt-4o", (2048, 4096)), 1105);
+    assert_eq!(price("gpt-5.6", (3200, 3200)), 10_000);
+    assert_eq!(Tokenizer::for_model(Some("gpt-4o")).image(None, true), 85);
+}
+
+#[test]
+fn the_model_picks_the_encoding() {
+    for (model, encoding) in [
+        ("openai/gpt-4.1", Encoding::O200k),
+        ("gpt-4-turbo", Encoding::Cl100k),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", Encoding::ClaudeLegacy),
+        ("claude-fable-5", Encoding::Claude),
+        ("models/gemini-3-flash", Encoding::Gemini),
+        ("qwen3:8b", Encoding::Generic),
+    ] {
+        assert_eq!(Encoding::for_model(model), encoding, "{model}");
+    }
+}

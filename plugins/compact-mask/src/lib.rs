@@ -1,0 +1,55 @@
+//! Replaces old tool outputs with a stub that says what was there. Calls and everything said stay as they are.
+//!
+//! ```
+//! use compact_core::Stage;
+//! use compact_mask::Mask;
+//!
+//! let stage = Stage::new(Mask { spare: vec!["read_plan".into()] });
+//! assert_eq!(stage.name(), "mask");
+//! ```
+
+use compact_core::{Context, Piece, Plan, Result, Strategy, Voice, async_trait, text};
+use serde::{Deserialize, Serialize};
+
+/// Outputs up to this many tokens cost little more than a stub. It also keeps a stub from being masked again.
+const SMALL: usize = 60;
+
+/// The `mask` strategy.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mask {
+    /// Tools whose outputs are never masked.
+    pub spare: Vec<String>,
+}
+
+#[async_trait]
+impl Strategy for Mask {
+    async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
+        for step in cx.steps().filter(|&step| !cx.is_protected(step)) {
+            let results = step.calls().into_iter().filter_map(|(call, result)| Some((call.part().id_and_name().1, result?)));
+            // Some agents return observations in the user's role.
+            let observations = step.parts().filter(|_| step.voice() == Some(Voice::Harness)).map(|part| ("", part));
+            let mut handle = None;
+            for (tool, output) in results.chain(observations) {
+                if plan.fits() {
+                    return Ok(());
+                }
+                if cx.meter().part(&output) > SMALL && !self.spare.iter().any(|spared| spared == tool) {
+                    let handle = handle.get_or_insert_with(|| step.handle());
+                    plan.rewrite(output, format!("[{} removed to save space; the original is intact ({handle})]", describe(output)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn describe(output: Piece<'_>) -> String {
+    let start = text::head(output.text().trim_start().lines().next().unwrap_or(""), 48);
+    match (output.text().lines().count(), output.attachments().len()) {
+        (0, files) => format!("{files} attached file(s)"),
+        (lines, 0) => format!("{lines}-line output starting {start:?}"),
+        (lines, files) => format!("{lines}-line output starting {start:?} and {files} attached file(s)"),
+    }
+}
+
+compact_core::register!(Mask, "mask", "Replaces old tool outputs with a stub that says what was there");
