@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 
 use crate::engine::{Guard, Limits};
 use crate::{
-    Blob, Completion, Error, History, Key, Kind, Meter, Model, ModelError, Piece, Prompt, Result, Step, StepKind, Store,
-    Usage, store,
+    Blob, Completion, Error, History, Key, Kind, Meter, Model, ModelError, Piece, Prompt, Result, Size, Step, StepKind,
+    Store, Usage, store,
 };
 
 /// How long background work leaves alone something that failed, so that every turn doesn't pay for it again.
@@ -48,6 +48,13 @@ impl<'a> Context<'a> {
         self.limits.sizes[step.index()]
     }
 
+    /// The original size of some steps.
+    pub fn size(&self, steps: &[Step<'_>]) -> Size {
+        let mut messages: Vec<_> = steps.iter().flat_map(|step| step.messages()).collect();
+        messages.dedup();
+        Size { tokens: steps.iter().map(|&step| self.tokens(step)).sum(), messages: messages.len() }
+    }
+
     /// Whether the step must stay: system text, a pin, the newest request or the last step.
     pub fn is_protected(&self, step: Step<'_>) -> bool {
         self.limits.guards[step.index()] != Guard::Free
@@ -70,12 +77,19 @@ impl<'a> Context<'a> {
 
     /// The size that a plan should reach, less what must be kept.
     pub fn space(&self) -> usize {
-        self.limits.target.saturating_sub(self.limits.floor)
+        self.limits.space
     }
 
     /// The summarizing model, if one is set. Call it inside [`cached`](Self::cached), so that work can be done ahead.
     pub fn model(&self) -> Option<&dyn Model> {
         self.model.as_ref().map(|model| model as &dyn Model)
+    }
+
+    /// The first of `keys` for which [`cached`](Self::cached) has a result: its position, and the result.
+    pub async fn find_cached<T: DeserializeOwned>(&self, keys: &[Key]) -> Option<(usize, T)> {
+        let keys: Vec<_> = keys.iter().map(|key| self.scope.then(key)).collect();
+        let (at, blob) = self.store.find(&keys).await?;
+        Some((at, store::decode(&blob)?))
     }
 
     /// The result of `work`, done once for each `key` however many requests ask.
@@ -86,7 +100,8 @@ impl<'a> Context<'a> {
         T: Serialize + DeserializeOwned,
     {
         let key = self.scope.then(key);
-        let stored = async || self.store.find(&[key]).await.map(|(_, blob)| blob).filter(|b| store::decode::<T>(b).is_some());
+        let stored =
+            async || self.store.find(&[key]).await.map(|(_, blob)| blob).filter(|b| store::decode::<T>(b).is_some());
         let cooling = self.work.failed.get(&key).is_some_and(|since| since.elapsed() < COOL_OFF);
         if self.mode == Mode::PreparedOnly || self.mode == Mode::Preparing && cooling {
             let blob = match self.work.done.get(&key) {

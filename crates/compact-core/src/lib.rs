@@ -42,6 +42,7 @@ mod plan;
 mod recall;
 mod registry;
 mod report;
+pub mod secrets;
 mod store;
 mod strategy;
 pub mod text;

@@ -30,8 +30,8 @@ pub fn is_rule(text: &str) -> bool {
     })
 }
 
-/// Copies what the user wrote in `steps` into the plan's notes, within `tokens`: rules first, then the newest.
-pub fn quote<'a>(plan: &mut Plan<'_>, steps: impl IntoIterator<Item = Step<'a>>, tokens: usize) {
+/// Copies what the user wrote in `steps` into the plan's notes, as its room allows: rules first, then the newest.
+pub fn quote<'a>(plan: &mut Plan<'_>, steps: impl IntoIterator<Item = Step<'a>>) {
     let meter = plan.context().meter();
     let mut quotes = Vec::new();
     for step in steps {
@@ -43,7 +43,7 @@ pub fn quote<'a>(plan: &mut Plan<'_>, steps: impl IntoIterator<Item = Step<'a>>,
     }
     let mut order: Vec<_> = (0..quotes.len()).collect();
     order.sort_by_key(|&at| (at > 0, Reverse(at)));
-    let mut left = tokens;
+    let mut left = plan.room().max(0) as usize;
     // Rules get their room first. A whole message then takes the place of its rules where it fits.
     for whole in [false, true] {
         for &at in &order {

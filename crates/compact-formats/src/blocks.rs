@@ -24,7 +24,12 @@ impl Content {
             (None, true) => Ok((block.clone(), Object::default().with_text("type", "text").with("text", block))),
             (None, false) => Err("content must be a string or a list of blocks".into()),
         };
-        json.array().unwrap_or_else(|| vec![json.clone()]).into_iter().map(open).collect::<Result<_, _>>().map(Self::Blocks)
+        json.array()
+            .unwrap_or_else(|| vec![json.clone()])
+            .into_iter()
+            .map(open)
+            .collect::<Result<_, _>>()
+            .map(Self::Blocks)
     }
 
     /// A tool's answer. Some agents put its JSON there as it is, where the provider wants a string.
@@ -162,7 +167,10 @@ pub(crate) fn write(part: &Part, build: impl FnOnce(&Part) -> Object) -> Json {
 
 /// Content from parts. It is one string where that loses nothing, since some servers take nothing else.
 pub(crate) fn content(parts: &[&Part], build: impl Fn(&Part) -> Object) -> Json {
-    if parts.iter().all(|part| part.wire.is_none() && part.mark.is_none() && matches!(part.kind, Kind::Text | Kind::Note)) {
+    if parts
+        .iter()
+        .all(|part| part.wire.is_none() && part.mark.is_none() && matches!(part.kind, Kind::Text | Kind::Note))
+    {
         let texts: Vec<_> = parts.iter().map(|part| part.text().as_str()).filter(|text| !text.is_empty()).collect();
         return Json::quoted(&texts.join("\n\n"));
     }

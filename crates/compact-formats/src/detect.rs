@@ -44,7 +44,13 @@ pub(crate) fn message(raw: &str) -> Result<Parsed, Fault> {
     let owner = candidates.into_iter().find(|format| format.dialect().owns(&fields, &content));
     let (role, parts, bond) = owner.unwrap_or(Format::OpenAiChat).dialect().read(&fields, &content)?;
     let message = Arc::new(Message::new(role, parts).read_from(json.0, bond));
-    Ok(Parsed { raw, message, owner, mended: [surrogate, case], is_reference: fields.string("type") == "item_reference" })
+    Ok(Parsed {
+        raw,
+        message,
+        owner,
+        mended: [surrogate, case],
+        is_reference: fields.string("type") == "item_reference",
+    })
 }
 
 /// System text or tool definitions, as a message that is only ever counted.
@@ -79,7 +85,12 @@ fn clean(raw: &str) -> (Text, Json) {
 }
 
 /// The request's format. `key` is the field that held the history, if one did.
-pub(crate) fn format(chosen: Option<Format>, key: Option<&str>, fields: &Object, history: &[Arc<Parsed>]) -> Result<Format> {
+pub(crate) fn format(
+    chosen: Option<Format>,
+    key: Option<&str>,
+    fields: &Object,
+    history: &[Arc<Parsed>],
+) -> Result<Format> {
     // Gateways let one format's text and images into another. Calls and results are what can't be mixed.
     let uses_tools = |parsed: &Parsed| parsed.message.parts().iter().any(|part| part.is_call() || part.is_result());
     let possible = |format: &Format| key.is_none_or(|key| key == format.history_key());
@@ -88,7 +99,8 @@ pub(crate) fn format(chosen: Option<Format>, key: Option<&str>, fields: &Object,
         let order = [Format::Gemini, Format::OpenAiResponses, Format::Bedrock, Format::OpenAiChat, Format::Anthropic];
         order.into_iter().filter(possible).find(|format| history.iter().any(|parsed| parsed.owner == Some(*format)))
     };
-    let format = chosen.or(by_tools.filter(possible)).or_else(by_shape).unwrap_or_else(|| by_fields(key, fields, history));
+    let format =
+        chosen.or(by_tools.filter(possible)).or_else(by_shape).unwrap_or_else(|| by_fields(key, fields, history));
     let fits = |parsed: &Arc<Parsed>| match parsed.owner {
         Some(owner) if owner == format => true,
         _ if format == Format::Gemini => parsed.message.parts().is_empty(),
@@ -108,7 +120,8 @@ pub(crate) fn format(chosen: Option<Format>, key: Option<&str>, fields: &Object,
 /// Plain text reads and writes the same in either format, so little hangs on this.
 fn by_fields(key: Option<&str>, fields: &Object, history: &[Arc<Parsed>]) -> Format {
     let opens_with_system = history.first().is_some_and(|first| first.message.role() == Role::System);
-    let anthropic = fields.any(&["system", "anthropic_version"]).is_some() || fields.string("model").starts_with("claude");
+    let anthropic =
+        fields.any(&["system", "anthropic_version"]).is_some() || fields.string("model").starts_with("claude");
     match key {
         Some("input") => Format::OpenAiResponses,
         Some("contents") => Format::Gemini,

@@ -26,5 +26,5 @@ mod request;
 mod scan;
 
 pub use dialects::Format;
-pub use reader::{MAX_INPUT, Reader, decode};
+pub use reader::{MAX_INPUT, Reader, decode, slurp};
 pub use request::Request;

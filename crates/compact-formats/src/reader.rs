@@ -1,6 +1,7 @@
 //! Finding the history in whatever a caller brings: a request, a bare list, a message a line, or an agent's log.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,17 +18,43 @@ pub const MAX_INPUT: usize = 256 << 20;
 
 /// Fields that the model reads, beside the history.
 const PREAMBLE: [&str; 15] = [
-    "system", "instructions", "systemInstruction", "system_instruction", "tools", "functions", "toolConfig", "config",
-    "response_format", "text", "output_config", "outputConfig", "generationConfig", "generation_config", "prediction",
+    "system",
+    "instructions",
+    "systemInstruction",
+    "system_instruction",
+    "tools",
+    "functions",
+    "toolConfig",
+    "config",
+    "response_format",
+    "text",
+    "output_config",
+    "outputConfig",
+    "generationConfig",
+    "generation_config",
+    "prediction",
 ];
 const SERVER_STATE: [&str; 4] = ["previous_response_id", "conversation", "cachedContent", "cached_content"];
-const OUTPUT_LIMIT: [&str; 5] = ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
+const OUTPUT_LIMIT: [&str; 5] =
+    ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
+
+/// Reads a file or a stream, and stops at [`MAX_INPUT`].
+pub fn slurp(input: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(MAX_INPUT as u64 + 1).read_to_end(&mut bytes).map_err(|error| Error::Input(error.to_string()))?;
+    within_limit(&bytes).map(|()| bytes)
+}
+
+fn within_limit(bytes: &[u8]) -> Result<()> {
+    match bytes.len() {
+        ..=MAX_INPUT => Ok(()),
+        _ => Err(Error::Input(format!("the input is larger than the limit of {} MiB", MAX_INPUT >> 20))),
+    }
+}
 
 /// Turns a file's bytes into text: UTF-8, or UTF-16 with a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    if bytes.len() > MAX_INPUT {
-        return Err(Error::Input(format!("the input is larger than the limit of {} MiB", MAX_INPUT >> 20)));
-    }
+    within_limit(bytes)?;
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
     // A log that is still being written can end inside a character.
     match malformed.then(|| text.trim_end_matches('\u{fffd}').find('\u{fffd}')).flatten() {
@@ -109,10 +136,14 @@ impl Reader {
         match first {
             Some('[') => self.history(cursor, None, &mut outline)?,
             Some('{') => cursor.object(|cursor, key| {
-                let is_history = Format::ALL.iter().any(|f| f.history_key() == key && format.is_none_or(|own| own == *f));
+                let is_history =
+                    Format::ALL.iter().any(|f| f.history_key() == key && format.is_none_or(|own| own == *f));
                 let rest = cursor.rest();
                 // Responses takes a bare string, and a call that opens a file of items has an `input` too.
-                if is_history && (rest.starts_with('[') || key == "input" && rest.starts_with('"') && !outline.fields.has("call_id")) {
+                if is_history
+                    && (rest.starts_with('[')
+                        || key == "input" && rest.starts_with('"') && !outline.fields.has("call_id"))
+                {
                     return self.history(cursor, Some(key), &mut outline);
                 }
                 outline.fields.0.push((key.into(), Json(cursor.value()?.into())));
@@ -159,15 +190,25 @@ impl Reader {
             let parsed = self.memo.get(Use::Preamble, &mut Trail::default(), &json.0, detect::preamble);
             Ok(parsed.map_err(|fault| Error::Input(format!("{key}: {fault}")))?.message.clone())
         };
-        let settings = ["generationConfig", "generation_config", "config", "inferenceConfig"].map(|key| fields.object(key));
+        let settings =
+            ["generationConfig", "generation_config", "config", "inferenceConfig"].map(|key| fields.object(key));
         let scopes = || std::iter::once(&fields).chain(&settings);
-        let stateful = scopes().any(|scope| scope.any(&SERVER_STATE).is_some()) || messages.iter().any(|m| m.is_reference);
+        let stateful =
+            scopes().any(|scope| scope.any(&SERVER_STATE).is_some()) || messages.iter().any(|m| m.is_reference);
         let repairs = messages.iter().enumerate().flat_map(|(message, parsed)| {
             parsed.mended.into_iter().flatten().map(move |kind| Repair { kind, message })
         });
         let mut conversation = Conversation {
-            preamble: PREAMBLE.iter().filter_map(|key| fields.any(&[key])).filter(is_read).map(read).collect::<Result<_>>()?,
-            model: fields.any(&["model", "modelId"]).and_then(|(_, model)| model.string()).map(|model| model.to_string()),
+            preamble: PREAMBLE
+                .iter()
+                .filter_map(|key| fields.any(&[key]))
+                .filter(is_read)
+                .map(read)
+                .collect::<Result<_>>()?,
+            model: fields
+                .any(&["model", "modelId"])
+                .and_then(|(_, model)| model.string())
+                .map(|model| model.to_string()),
             output_limit: scopes().find_map(|scope| scope.any(&OUTPUT_LIMIT)?.1.0.parse().ok()),
             hands_off: stateful.then_some("the request continues a history that the provider holds"),
             repairs: repairs.collect(),

@@ -35,7 +35,10 @@ const TOO_LONG: [&str; 20] = [
 /// ```
 pub fn is_too_long(status: u16, body: &str) -> bool {
     let body = body.to_lowercase();
-    status == 413 || matches!(status, 400 | 422 | 500) && !body.contains("throttl") && TOO_LONG.iter().any(|words| body.contains(words))
+    status == 413
+        || matches!(status, 400 | 422 | 500)
+            && !body.contains("throttl")
+            && TOO_LONG.iter().any(|words| body.contains(words))
 }
 
 /// The usage in a reply, in an event of a streamed reply, or in a bare usage object.
@@ -54,7 +57,14 @@ pub fn usage(reply: &Value) -> Option<Usage> {
     let first = |places: &[&str]| places.iter().find_map(count);
     let sum = |places: &[&str]| places.iter().filter_map(count).sum::<usize>();
 
-    let input = first(&["/prompt_tokens", "/input_tokens", "/inputTokens", "/promptTokenCount", "/prompt_token_count", "/prompt_eval_count"])?;
+    let input = first(&[
+        "/prompt_tokens",
+        "/input_tokens",
+        "/inputTokens",
+        "/promptTokenCount",
+        "/prompt_token_count",
+        "/prompt_eval_count",
+    ])?;
     // Anthropic and Bedrock count cached tokens beside the input, and the others within it.
     let read = sum(&["/cache_read_input_tokens", "/cacheReadInputTokens"]);
     let written = sum(&["/cache_creation_input_tokens", "/cacheWriteInputTokens"]);
@@ -65,7 +75,14 @@ pub fn usage(reply: &Value) -> Option<Usage> {
         "/cachedContentTokenCount",
         "/cached_content_token_count",
     ]);
-    let output = first(&["/completion_tokens", "/output_tokens", "/outputTokens", "/candidatesTokenCount", "/candidates_token_count", "/eval_count"]);
+    let output = first(&[
+        "/completion_tokens",
+        "/output_tokens",
+        "/outputTokens",
+        "/candidatesTokenCount",
+        "/candidates_token_count",
+        "/eval_count",
+    ]);
     Some(Usage {
         input: if usage.get("prompt_tokens").is_some() { input } else { input + read + written },
         cached: within.unwrap_or(read),

@@ -86,6 +86,10 @@ impl<'a> Request<'a> {
 
     /// One message's JSON.
     pub fn message(&self, message: &Message) -> compact_core::Text {
-        message.wire().filter(|_| !message.is_edited()).cloned().unwrap_or_else(|| self.format.dialect().write(message).0)
+        message
+            .wire()
+            .filter(|_| !message.is_edited())
+            .cloned()
+            .unwrap_or_else(|| self.format.dialect().write(message).0)
     }
 }

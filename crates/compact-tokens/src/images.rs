@@ -35,11 +35,15 @@ impl Pricing {
     pub(crate) fn tokens(self, size: Option<(u32, u32)>, low_detail: bool) -> usize {
         let (width, height) = size.unwrap_or(UNSEEN);
         let (long, short) = (f64::from(width.max(height).max(1)), f64::from(width.min(height).max(1)));
-        let cells = |scale: f64, side: u32| [long, short].map(|edge| ((edge * scale).round().max(1.0) / f64::from(side)).ceil());
+        let cells = |scale: f64, side: u32| {
+            [long, short].map(|edge| ((edge * scale).round().max(1.0) / f64::from(side)).ceil())
+        };
         match self {
             Self::Flat => 2240,
             Self::Tiles if low_detail => 85,
-            Self::Tiles => 85 + 170 * cells((2048.0 / long).min(768.0 / short).min(1.0), 512).iter().product::<f64>() as usize,
+            Self::Tiles => {
+                85 + 170 * cells((2048.0 / long).min(768.0 / short).min(1.0), 512).iter().product::<f64>() as usize
+            }
             Self::Patches { side, longest, most, percent } => {
                 let patches = |edge: f64| cells(edge / long, side).iter().product::<f64>() as usize;
                 let mut edge = long.min(f64::from(longest)).min(65_536.0);

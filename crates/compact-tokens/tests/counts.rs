@@ -6,8 +6,35 @@ use compact_tokens::{Encoding, Tokenizer};
 #[test]
 fn exact_encodings_agree_with_tiktoken() {
     let pieces = [
-        "the", " Quick", "HTTPServer", "'s", "'LL", "  ", "\t", "\n", "\r\n", "\n\n ", "12345", "3.14", "é", "İ", "中文",
-        "😀", "👩‍👧", "привет", "مرحبا", "e\u{301}", "<|endoftext|>", "::", "//", "{\"", "_", "\u{a0}", "ſ", "\u{0}", "Ⅷ",
+        "the",
+        " Quick",
+        "HTTPServer",
+        "'s",
+        "'LL",
+        "  ",
+        "\t",
+        "\n",
+        "\r\n",
+        "\n\n ",
+        "12345",
+        "3.14",
+        "é",
+        "İ",
+        "中文",
+        "😀",
+        "👩‍👧",
+        "привет",
+        "مرحبا",
+        "e\u{301}",
+        "<|endoftext|>",
+        "::",
+        "//",
+        "{\"",
+        "_",
+        "\u{a0}",
+        "ſ",
+        "\u{0}",
+        "Ⅷ",
     ];
     let oracles = [(Encoding::O200k, tiktoken_rs::o200k_base()), (Encoding::Cl100k, tiktoken_rs::cl100k_base())];
     let mut random = fastrand::Rng::with_seed(7);

@@ -8,11 +8,11 @@
 //! assert_eq!(stage.name(), "mask");
 //! ```
 
-use compact_core::{Context, Piece, Plan, Result, Strategy, Voice, async_trait, text};
+use compact_core::{Context, Piece, Plan, Result, Strategy, Voice, async_trait, secrets, text};
 use serde::{Deserialize, Serialize};
 
 /// Outputs up to this many tokens cost little more than a stub. It also keeps a stub from being masked again.
-const SMALL: usize = 60;
+const SMALL: usize = 80;
 
 /// The `mask` strategy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,7 +25,8 @@ pub struct Mask {
 impl Strategy for Mask {
     async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
         for step in cx.steps().filter(|&step| !cx.is_protected(step)) {
-            let results = step.calls().into_iter().filter_map(|(call, result)| Some((call.part().id_and_name().1, result?)));
+            let results =
+                step.calls().into_iter().filter_map(|(call, result)| Some((call.part().id_and_name().1, result?)));
             // Some agents return observations in the user's role.
             let observations = step.parts().filter(|_| step.voice() == Some(Voice::Harness)).map(|part| ("", part));
             let mut handle = None;
@@ -35,7 +36,10 @@ impl Strategy for Mask {
                 }
                 if cx.meter().part(&output) > SMALL && !self.spare.iter().any(|spared| spared == tool) {
                     let handle = handle.get_or_insert_with(|| step.handle());
-                    plan.rewrite(output, format!("[{} removed to save space; the original is intact ({handle})]", describe(output)));
+                    plan.rewrite(
+                        output,
+                        format!("[Removed to save space: {}. The original is intact ({handle}).]", describe(output)),
+                    );
                 }
             }
         }
@@ -44,7 +48,8 @@ impl Strategy for Mask {
 }
 
 fn describe(output: Piece<'_>) -> String {
-    let start = text::head(output.text().trim_start().lines().next().unwrap_or(""), 48);
+    let line = text::head(output.text().trim_start().lines().next().unwrap_or(""), 400);
+    let start = text::head(&secrets::redact(line), 48).replace(['[', ']'], "");
     match (output.text().lines().count(), output.attachments().len()) {
         (0, files) => format!("{files} attached file(s)"),
         (lines, 0) => format!("{lines}-line output starting {start:?}"),

@@ -4,7 +4,9 @@ use crate::context::is_rewritable;
 use crate::count::{PER_MESSAGE, PER_PART, restart};
 use crate::history::ACKNOWLEDGEMENT;
 use crate::note::{self, TERSE};
-use crate::{AfterResults, Bond, Error, History, Job, Kind, Meter, RECALL_TOOL, Role, Step, StepKind, Thinking, Voice, text};
+use crate::{
+    AfterResults, Bond, Error, History, Job, Kind, Meter, RECALL_TOOL, Role, Step, StepKind, Thinking, Voice, text,
+};
 
 /// How far a step is protected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +39,10 @@ pub(crate) struct Limits {
     pub(crate) recall: bool,
     /// The smallest that a result can be.
     pub(crate) floor: usize,
+    /// What the target leaves for unprotected steps and notes.
+    pub(crate) space: usize,
+    /// By how much the protected steps' outputs exceed their share of the target.
+    pub(crate) excess: usize,
     pub(crate) target: usize,
     pub(crate) budget: usize,
     /// The budget before reported usage corrects it.
@@ -95,7 +101,8 @@ impl Limits {
                 guards[step.index()] = (guard, reason);
             }
         };
-        let holds = |step: Step<'_>, wanted: &dyn Fn(usize) -> bool| step.messages().any(|at| wanted(history.origin(at)));
+        let holds =
+            |step: Step<'_>, wanted: &dyn Fn(usize) -> bool| step.messages().any(|at| wanted(history.origin(at)));
         let pins: foldhash::HashSet<_> = options.pins.iter().collect();
         let first_read = restart(history.messages());
         for step in steps.clone() {
@@ -103,7 +110,10 @@ impl Limits {
                 guard(step, Guard::Fixed, SYSTEM);
             } else if step.kind() != StepKind::Note && holds(step, &|origin| pins.contains(&origin)) {
                 guard(step, Guard::Fixed, "pinned messages");
-            } else if history.messages()[step.messages()].iter().any(|m| matches!(m.bond(), Bond::Anchor | Bond::Restart)) {
+            } else if history.messages()[step.messages()]
+                .iter()
+                .any(|m| matches!(m.bond(), Bond::Anchor | Bond::Restart))
+            {
                 guard(step, Guard::Held, "the provider's own summary");
             }
         }
@@ -183,8 +193,10 @@ impl Limits {
         self.floor = floor + self.voidable(first_edit);
         // The last output is what the agent is about to read, so it comes on top of the target, within reason.
         let room = self.budget.saturating_sub(self.floor);
-        let held = shrinkable.min(room / 2);
-        self.target = self.floor + held + ((room - held) as f64 * target) as usize;
+        let held = shrinkable.min(room / 3 * 2);
+        self.space = (room - held).min((room as f64 * target) as usize);
+        self.excess = shrinkable - held;
+        self.target = self.floor + held + self.space;
     }
 
     /// The size of the reasoning that stays valid when the first edit is at this part.

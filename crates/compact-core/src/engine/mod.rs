@@ -59,6 +59,13 @@ pub struct Outcome {
     pub receipt: Receipt,
 }
 
+impl Outcome {
+    /// What [`Conversation::opening`] will be for a caller who writes this result back.
+    pub fn opening(&self) -> Key {
+        conversation::opening(&self.messages)
+    }
+}
+
 impl Default for Engine {
     /// No strategy: the engine drops the oldest steps itself.
     fn default() -> Self {
@@ -271,7 +278,8 @@ impl<'a> Run<'a> {
         view.touched.sort_unstable();
         view.touched.dedup();
         let pins: foldhash::HashSet<_> = self.job.options.pins.iter().collect();
-        let mut pins: Vec<_> = view.places.iter().filter(|(origin, _)| pins.contains(origin)).map(|(_, at)| *at).collect();
+        let mut pins: Vec<_> =
+            view.places.iter().filter(|(origin, _)| pins.contains(origin)).map(|(_, at)| *at).collect();
         pins.dedup();
         let report = Report {
             budget: self.budget,

@@ -27,7 +27,8 @@ impl Step<'_> {
                     entries.push(Entry::new(Source::Call, spell_out(name, part.text())));
                     if let Some((_, Some(result))) = calls.next() {
                         let failed = matches!(result.kind, Kind::Result { failed: true, .. });
-                        entries.push(Entry::new(if failed { Source::Error } else { Source::Output }, describe(&result)));
+                        entries
+                            .push(Entry::new(if failed { Source::Error } else { Source::Output }, describe(&result)));
                     }
                 }
                 (StepKind::Model, Kind::Other) => entries.push(Entry::new(Source::Output, describe(&part))),

@@ -9,8 +9,8 @@ mod voice;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-pub use alternate::{Alternation, alternate};
 pub(crate) use alternate::{ACKNOWLEDGEMENT, mend};
+pub use alternate::{Alternation, alternate};
 pub use step::{Handle, Piece, Step, StepKind};
 pub use voice::Voice;
 

@@ -88,7 +88,8 @@ impl Repaired {
         let (holders, results) = parts_of(replies, Part::is_result);
         let answers = pair(&calls, &results);
         let mut ids = HashSet::default();
-        let mut repeats = |call: &&Part| !call.id_and_name().0.is_empty() && !ids.insert(call.id_and_name().0.to_owned());
+        let mut repeats =
+            |call: &&Part| !call.id_and_name().0.is_empty() && !ids.insert(call.id_and_name().0.to_owned());
         if let Some(at) = (calls.len() > 1).then(|| calls.iter().position(&mut repeats)).flatten() {
             self.report(RepairKind::DuplicateId, turn[callers[at]].0);
         }
@@ -135,7 +136,9 @@ impl Repaired {
             self.messages.push(match group.iter().find_map(|(holder, _)| *holder) {
                 Some((at, holder)) if group.len() == 1 && holder.parts().len() == 1 => (*at, holder.clone()),
                 Some((at, holder)) => (*at, Arc::new(holder.with_parts(parts))),
-                None => (turn, Arc::new(Message::new(if rules.results_together { Role::User } else { Role::Tool }, parts))),
+                None => {
+                    (turn, Arc::new(Message::new(if rules.results_together { Role::User } else { Role::Tool }, parts)))
+                }
             });
         }
     }

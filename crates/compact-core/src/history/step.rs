@@ -67,11 +67,18 @@ impl<'a> Step<'a> {
     /// A name for it that other compactions don't change.
     pub fn handle(self) -> Handle {
         // Results get rewritten and reasoning gets removed, so neither may count.
+        Handle((self.hash(|part| !part.is_result() && part.kind != Kind::Reasoning).short() % 1_000_000) as u32)
+    }
+
+    /// A hash of its content, for the keys of cached work.
+    pub fn key(self) -> Key {
+        self.hash(|_| true).then([self.kind() as u8])
+    }
+
+    fn hash(self, wanted: fn(&Part) -> bool) -> Key {
         let mut hasher = blake3::Hasher::new();
-        for part in self.parts().filter(|part| !part.is_result() && part.kind != Kind::Reasoning) {
-            part.hash(&mut hasher);
-        }
-        Handle((Key::from(hasher).short() % 1_000_000) as u32)
+        self.parts().filter(|part| wanted(part)).for_each(|part| part.hash(&mut hasher));
+        hasher.into()
     }
 
     pub(crate) fn ids(self) -> Range<usize> {

@@ -24,8 +24,21 @@ const LONG: usize = 2000;
 
 /// Words that harnesses build their tags from, as in `<system-reminder>` or `<environment_context>`.
 const TAG_WORDS: [&str; 15] = [
-    "aborted", "caveat", "environment", "hook", "ide", "notification", "observation", "reminder", "skill", "stderr",
-    "stdout", "system", "tool", "command", "function",
+    "aborted",
+    "caveat",
+    "environment",
+    "hook",
+    "ide",
+    "notification",
+    "observation",
+    "reminder",
+    "skill",
+    "stderr",
+    "stdout",
+    "system",
+    "tool",
+    "command",
+    "function",
 ];
 
 pub(super) fn classify(history: &History) -> Vec<Voice> {
@@ -64,7 +77,8 @@ fn texts(step: Step<'_>) -> impl Iterator<Item = &str> {
 }
 
 fn edge_lines(step: Step<'_>) -> impl Iterator<Item = &str> {
-    let edges = texts(step).filter_map(|text| Some([text.trim().split_once('\n')?.0, text.trim().rsplit_once('\n')?.1]));
+    let edges =
+        texts(step).filter_map(|text| Some([text.trim().split_once('\n')?.0, text.trim().rsplit_once('\n')?.1]));
     // People also open and close pasted code with fences, and sign off with thanks: a template looks like a label.
     edges.flatten().filter(|line| line.trim_end().ends_with([':', '$', '>', ']']))
 }
@@ -84,7 +98,8 @@ pub(super) fn ends_in_action(message: &Message) -> bool {
 pub(super) fn spans(text: &str) -> Vec<(Source, &str)> {
     let trimmed = text.trim();
     let aside = trimmed.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    if aside.is_some_and(|aside| aside.starts_with(char::is_alphabetic) && aside.contains(' ') && !aside.contains(']')) {
+    if aside.is_some_and(|aside| aside.starts_with(char::is_alphabetic) && aside.contains(' ') && !aside.contains(']'))
+    {
         return vec![(Source::Notice, trimmed)];
     }
     let (mut spans, mut done) = (Vec::new(), 0);

@@ -119,9 +119,14 @@ impl Plan<'_> {
         let verdicts = parts.map(|part| match (self.dropped[part.step().index()], self.rewrites.get(&part.id)) {
             (Some(stage), _) => {
                 let (fate, stage) = told[part.step().index()].unwrap_or((Fate::Dropped, stage));
-                Verdict { replacement: texts.remove(&part.step().index()).map(Text::from), ..verdict(fate, Some(stage)) }
+                Verdict {
+                    replacement: texts.remove(&part.step().index()).map(Text::from),
+                    ..verdict(fate, Some(stage))
+                }
             }
-            (None, Some(new)) => Verdict { replacement: Some(new.text.clone()), ..verdict(Fate::Shortened, Some(new.stage)) },
+            (None, Some(new)) => {
+                Verdict { replacement: Some(new.text.clone()), ..verdict(Fate::Shortened, Some(new.stage)) }
+            }
             _ if bound && part.kind == Kind::Reasoning && part.id >= self.first_edit => verdict(Fate::Dropped, None),
             _ => verdict(Fate::Kept, None),
         });

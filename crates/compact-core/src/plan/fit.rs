@@ -25,8 +25,29 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Clears the way for notes, and gives every step that the plan now drops.
+    ///
+    /// The newest steps stay: `share` of [`Context::space`](crate::Context::space), or the last `messages` if those
+    /// take under two thirds of it. A giant last output is clipped, so that it can't crowd out all memory.
+    pub fn keep_recent(&mut self, share: f64, messages: usize) -> Vec<Step<'a>> {
+        let cx = self.cx;
+        if !self.fits() {
+            if cx.limits.excess > 0 {
+                let outputs: usize = self.held_outputs().iter().map(|part| cx.meter.part(part)).sum();
+                self.clip_outputs(outputs.saturating_sub(cx.limits.excess));
+            }
+            let total = cx.history.messages().len();
+            let by_count =
+                cx.steps().rfind(|step| total - step.messages().end >= messages).map_or(0, |s| s.index() + 1);
+            let space = cx.space().saturating_sub(2 * cx.limits.note);
+            let by_share = self.recent((space as f64 * share) as usize);
+            self.drop(cx.steps().take(by_share.min(by_count.max(self.recent(space / 3 * 2)))));
+        }
+        cx.steps().filter(|&step| self.is_dropped(step)).collect()
+    }
+
     /// Cuts the middle out of the protected steps' outputs, largest first, until together they take `tokens`.
-    pub fn clip_outputs(&mut self, mut tokens: usize) {
+    fn clip_outputs(&mut self, mut tokens: usize) {
         let mut outputs = self.held_outputs();
         outputs.sort_by_key(|&part| self.part_tokens(part));
         for (at, &part) in outputs.iter().enumerate() {
@@ -39,7 +60,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The index of the first of the newest steps that together take at most `tokens`, protected ones aside.
-    pub fn recent(&self, mut tokens: usize) -> usize {
+    fn recent(&self, mut tokens: usize) -> usize {
         let mut unprotected = self.cx.steps().rev().filter(|&step| !self.cx.is_protected(step));
         let too_old = unprotected.find(|&step| {
             let left = tokens.checked_sub(self.tokens(step));

@@ -4,6 +4,7 @@ mod edits;
 mod fit;
 mod view;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub use edits::{Edits, Fate, Verdict};
@@ -11,7 +12,7 @@ pub(crate) use view::View;
 
 use crate::count::PER_PART;
 use crate::note::{Entry, Source};
-use crate::{Context, Piece, StageReport, Step, StepKind, Summary, Text};
+use crate::{Context, Piece, StageReport, Step, StepKind, Summary, Text, secrets};
 
 /// The edits so far, with a running size. An edit that would break the request is not taken.
 #[derive(Clone)]
@@ -87,6 +88,11 @@ impl<'a> Plan<'a> {
         self.followed
     }
 
+    /// How much of the room summaries may take. The rest is for the user's own words, and for what follows.
+    pub fn room_for_summaries(&self) -> usize {
+        self.room().max(0) as usize * if self.followed { 5 } else { 7 } / 10
+    }
+
     /// Whether the plan drops this step.
     pub fn is_dropped(&self, step: Step<'_>) -> bool {
         self.dropped[step.index()].is_some()
@@ -136,7 +142,13 @@ impl<'a> Plan<'a> {
     /// Drops the steps, given oldest first, and puts the entry in the note that stands for them.
     ///
     /// If a protected step parts them, the entry goes after it, so that it never tells of what comes later.
-    pub fn note<'s>(&mut self, steps: impl IntoIterator<Item = Step<'s>>, entry: Entry) {
+    /// Key-shaped secrets are redacted, except from the user's own words.
+    pub fn note<'s>(&mut self, steps: impl IntoIterator<Item = Step<'s>>, mut entry: Entry) {
+        if entry.source != Source::User
+            && let Cow::Owned(redacted) = secrets::redact(&entry.text)
+        {
+            entry.text = redacted.into();
+        }
         let steps: Vec<_> = steps.into_iter().filter(|&step| self.can_drop(step)).collect();
         let Some(last_run) = steps.chunk_by(|a, b| a.index() + 1 == b.index()).next_back() else { return };
         let (span, place) = ((steps[0].index(), steps[steps.len() - 1].index()), last_run[0].index());
@@ -150,7 +162,8 @@ impl<'a> Plan<'a> {
 
     /// Notes a summary of the steps, and puts it in the report.
     pub fn summary<'s>(&mut self, steps: impl IntoIterator<Item = Step<'s>>, summary: Summary) {
-        let mut steps = steps.into_iter().filter(|&step| self.can_drop(step)).collect::<Vec<_>>().into_iter().peekable();
+        let mut steps =
+            steps.into_iter().filter(|&step| self.can_drop(step)).collect::<Vec<_>>().into_iter().peekable();
         let Some(first) = steps.peek() else { return };
         let handle = (first.kind() != StepKind::Note).then(|| first.handle());
         self.note(steps, Entry { handle, ..Entry::new(Source::Summary, summary.text.as_str()) });

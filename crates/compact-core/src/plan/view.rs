@@ -38,9 +38,11 @@ impl View {
         let mut view = Self::default();
         let mut placed = view.edit(history, edits, meter);
         let first = placed.iter().position(|placed| placed.message.role() != Role::System);
-        let opens_badly = |&at: &usize| placed[at].message.role() == Role::Assistant && placed[at].message.bond() != Bond::Restart;
+        let opens_badly =
+            |&at: &usize| placed[at].message.role() == Role::Assistant && placed[at].message.bond() != Bond::Restart;
         if let Some(at) = first.filter(opens_badly) {
-            placed.insert(at, Placed { message: Arc::new(Message::text(Role::User, TERSE)), origin: None, seam: false });
+            placed
+                .insert(at, Placed { message: Arc::new(Message::text(Role::User, TERSE)), origin: None, seam: false });
         }
         if history.rules.system_before_model {
             // Between two model turns, system messages go last.
@@ -88,7 +90,11 @@ impl View {
                     }
                     let mut note = counted(Part::new(Kind::Note, gap.note.text.clone()), &gap.note);
                     note.mark = mark;
-                    placed.push(Placed { message: Arc::new(Message::new(Role::User, vec![note])), origin: None, seam: true });
+                    placed.push(Placed {
+                        message: Arc::new(Message::new(Role::User, vec![note])),
+                        origin: None,
+                        seam: true,
+                    });
                     seam = true;
                 }
                 while gaps.next_if(|gap| gap.parts.end <= id).is_some() {}
@@ -109,7 +115,11 @@ impl View {
                     self.touched.push(origin);
                     flush(&mut placed, parts, &mut seam);
                 }
-                None => placed.push(Placed { message: message.clone(), origin: Some(origin), seam: std::mem::take(&mut seam) }),
+                None => placed.push(Placed {
+                    message: message.clone(),
+                    origin: Some(origin),
+                    seam: std::mem::take(&mut seam),
+                }),
             }
         }
         placed

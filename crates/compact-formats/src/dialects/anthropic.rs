@@ -15,7 +15,8 @@ impl Dialect for Anthropic {
     fn owns(&self, _: &Object, content: &Content) -> bool {
         content.blocks().any(|block| {
             let kind = block.string("type");
-            block.has("source") || ["tool_use", "tool_result", "thinking", "compaction"].iter().any(|end| kind.ends_with(end))
+            block.has("source")
+                || ["tool_use", "tool_result", "thinking", "compaction"].iter().any(|end| kind.ends_with(end))
         })
     }
 
@@ -23,7 +24,8 @@ impl Dialect for Anthropic {
         let role = super::role(message)?;
         // A server tool that was still running when its turn ended gives its result in the next one.
         let began = |id| content.blocks().any(|block| block.string("id") == id);
-        let continues = |block: &Object| block.string("type").ends_with("_tool_result") && !began(block.string("tool_use_id"));
+        let continues =
+            |block: &Object| block.string("type").ends_with("_tool_result") && !began(block.string("tool_use_id"));
         let bond = if content.blocks().any(|block| block.string("type") == "compaction" && block.has("content")) {
             Bond::Restart
         } else if content.blocks().take(8).any(continues) {
@@ -95,6 +97,7 @@ fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
 
 fn answer(call: &Object, id: &str, failed: bool) -> Object {
     let block = Object::default().with_text("type", "tool_result").with_text("tool_use_id", id);
-    let block = call.get("toolset_name").into_iter().fold(block, |block, name| block.with("toolset_name", name.clone()));
+    let block =
+        call.get("toolset_name").into_iter().fold(block, |block, name| block.with("toolset_name", name.clone()));
     block.with("is_error", Json(failed.to_string().into()))
 }

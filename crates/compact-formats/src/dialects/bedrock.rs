@@ -42,7 +42,10 @@ impl Dialect for Bedrock {
             // Roles must alternate, and some models refuse text beside a result.
             after_results: AfterResults::Acknowledged,
             blank: Blank::NotWhitespace,
-            thinking: anthropic::thinking(&fields.object("additionalModelRequestFields"), conversation.model.as_deref()),
+            thinking: anthropic::thinking(
+                &fields.object("additionalModelRequestFields"),
+                conversation.model.as_deref(),
+            ),
             ..Rules::default()
         }
     }
@@ -53,7 +56,8 @@ impl Dialect for Bedrock {
 }
 
 fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
-    let (call, result, reasoning) = (block.object("toolUse"), block.object("toolResult"), block.object("reasoningContent"));
+    let (call, result, reasoning) =
+        (block.object("toolUse"), block.object("toolResult"), block.object("reasoningContent"));
     Ok(match role {
         // A call with a type runs on the server, and has its result in the same message.
         Role::Assistant if block.has("toolUse") && !call.has("type") => {
@@ -63,7 +67,9 @@ fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
             let reasoning = reasoning.object("reasoningText");
             blocks::reasoning(reasoning.string("text"), &reasoning.string("signature"))
         }
-        Role::Assistant if block.has("reasoningContent") => blocks::reasoning("".into(), &reasoning.string("redactedContent")),
+        Role::Assistant if block.has("reasoningContent") => {
+            blocks::reasoning("".into(), &reasoning.string("redactedContent"))
+        }
         Role::User if block.has("toolResult") => {
             let (content, failed) = (Content::of(result.get("content"))?, result.string("status") == "error");
             let kind = Kind::Result { id: result.string("toolUseId"), name: "".into(), failed };

@@ -30,12 +30,15 @@ impl Dialect for Chat {
         if role != Role::Assistant {
             return Ok((role, parts, Bond::None));
         }
-        let calls = message.get("tool_calls").map_or(Some(Vec::new()), Json::array).ok_or("tool_calls must be a list")?;
+        let calls =
+            message.get("tool_calls").map_or(Some(Vec::new()), Json::array).ok_or("tool_calls must be a list")?;
         for call in calls {
             let call = call.object().ok_or("each of tool_calls must be an object")?;
             let signature = call.object("extra_content").object("google").string("thought_signature");
             let function = call.any(&["function", "custom"]).and_then(|(_, function)| function.object());
-            parts.push(self::call(&call, &function.ok_or("a tool call has no function")?)?.attach(blocks::opaque(&signature)));
+            parts.push(
+                self::call(&call, &function.ok_or("a tool call has no function")?)?.attach(blocks::opaque(&signature)),
+            );
         }
         if message.has("function_call") {
             parts.push(call(&Object::default(), &message.object("function_call"))?);
@@ -61,7 +64,8 @@ impl Dialect for Chat {
                 ("", name) => fields.with_text("role", "function").with_text("name", name),
                 (id, _) => fields.with_text("tool_call_id", id),
             };
-            let content = if result.mark.is_some() { Json::list([text(result).json()]) } else { Json::quoted(result.text()) };
+            let content =
+                if result.mark.is_some() { Json::list([text(result).json()]) } else { Json::quoted(result.text()) };
             return fields.with("content", content).json();
         }
         if !message.parts().iter().any(|part| part.kind == Kind::Reasoning) {

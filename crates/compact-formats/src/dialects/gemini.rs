@@ -37,7 +37,8 @@ impl Dialect for Gemini {
 
     fn rules(&self, _: &Object, conversation: &Conversation) -> Rules {
         // A model turn may come first, unless it is a call.
-        let opens_with_user = conversation.messages.first().is_some_and(|first| first.parts().iter().any(Part::is_call));
+        let opens_with_user =
+            conversation.messages.first().is_some_and(|first| first.parts().iter().any(Part::is_call));
         Rules { results_together: true, opens_with_user, ..Rules::default() }
     }
 
@@ -61,12 +62,15 @@ fn read_part(role: Role, part: &Object) -> Result<Part, Fault> {
                 [(_, only)] if only.0.starts_with('"') => only.text()?,
                 _ => answer.text("response")?,
             };
-            let kind = Kind::Result { id: answer.string("id"), name: answer.string("name"), failed: response.has("error") };
+            let kind =
+                Kind::Result { id: answer.string("id"), name: answer.string("name"), failed: response.has("error") };
             Part::new(kind, text).attach(Content::of(answer.get("parts"))?.blocks().filter_map(file))
         }
         (None, None) => match file(part) {
             Some(file) => Part::new(Kind::Media, "").attach([file]),
-            None if part.is_true("thought") && role == Role::Assistant => Part::new(Kind::Reasoning, part.string("text")),
+            None if part.is_true("thought") && role == Role::Assistant => {
+                Part::new(Kind::Reasoning, part.string("text"))
+            }
             None if part.has("text") => Part::new(Kind::Text, part.string("text")),
             None => return blocks::carried(Kind::Other, part),
         },

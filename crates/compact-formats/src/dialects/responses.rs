@@ -12,7 +12,8 @@ pub(super) struct Responses;
 impl Dialect for Responses {
     fn owns(&self, item: &Object, content: &Content) -> bool {
         // Anthropic's replies, which agents append whole, also have the type `message`.
-        !matches!(&*item.string("type"), "" | "message") && !matches!(&*item.string("role"), "user" | "assistant" | "tool")
+        !matches!(&*item.string("type"), "" | "message")
+            && !matches!(&*item.string("role"), "user" | "assistant" | "tool")
             || content.has_type(&["input_text", "output_text", "input_image", "input_file"])
     }
 

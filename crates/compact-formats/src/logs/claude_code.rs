@@ -30,7 +30,8 @@ pub(super) fn request(log: impl Iterator<Item = Result<Value>>) -> Result<Value>
         }
     }
     let branch = last_branch(&records, &places);
-    let on_branch = || records.iter().zip(&branch).filter(|(_, on)| **on).filter_map(|(record, _)| record.turn.as_ref());
+    let on_branch =
+        || records.iter().zip(&branch).filter(|(_, on)| **on).filter_map(|(record, _)| record.turn.as_ref());
     // Parallel calls and their results fork, so the branch alone misses some of them.
     let replies: HashSet<_> = on_branch().filter_map(|turn| turn.reply.clone()).collect();
 
@@ -75,7 +76,9 @@ fn record(mut value: Value) -> Record {
     let (reply, content) = match value["type"].as_str() {
         Some("user") => (None, content),
         // The harness writes its own errors as replies of a made-up model.
-        Some("assistant") if message["model"] != "<synthetic>" => (text(&message["id"]).or(text(&value["uuid"])), content),
+        Some("assistant") if message["model"] != "<synthetic>" => {
+            (text(&message["id"]).or(text(&value["uuid"])), content)
+        }
         // What the user typed while the agent was working.
         _ if value["attachment"]["type"] == "queued_command" => (None, queued),
         _ => (None, None),
@@ -96,12 +99,14 @@ fn record(mut value: Value) -> Record {
 fn last_branch(records: &[Record], places: &HashMap<String, usize>) -> Vec<bool> {
     // A sub-agent's own log is one side chain.
     let side_chain = records.iter().filter(|record| record.turn.is_some()).all(|record| record.side_chain);
-    let last_turn_before = |end: usize| records[..end].iter().rposition(|r| r.turn.is_some() && r.side_chain == side_chain);
+    let last_turn_before =
+        |end: usize| records[..end].iter().rposition(|r| r.turn.is_some() && r.side_chain == side_chain);
     let (mut branch, mut next) = (vec![false; records.len()], last_turn_before(records.len()));
     while let Some(at) = next.filter(|&at| !branch[at]) {
         branch[at] = true;
         // Some bookkeeping records are parents and are never written.
-        next = records[at].parent.as_ref().and_then(|parent| places.get(parent).copied().or_else(|| last_turn_before(at)));
+        next =
+            records[at].parent.as_ref().and_then(|parent| places.get(parent).copied().or_else(|| last_turn_before(at)));
     }
     branch
 }

@@ -18,7 +18,9 @@ pub(super) fn request(records: impl Iterator<Item = Result<Value>>) -> Result<Va
             ("response_item", "ghost_snapshot") => {}
             ("response_item", _) => items.push(payload),
             // The log still holds what its agent compacted, unless it was resumed from that point.
-            ("compacted", _) if items.is_empty() => items = payload["replacement_history"].as_array().cloned().unwrap_or_default(),
+            ("compacted", _) if items.is_empty() => {
+                items = payload["replacement_history"].as_array().cloned().unwrap_or_default()
+            }
             ("event_msg", "task_started") => turns.push(items.len()),
             ("event_msg", "thread_rolled_back") => {
                 let kept = turns.len().saturating_sub(payload["num_turns"].as_u64().unwrap_or(0) as usize);

@@ -14,7 +14,8 @@ pub(crate) fn to_request(text: &str) -> Result<Option<String>> {
     let is_claude_code = |record: &Value| record["uuid"].is_string() && record.get("parentUuid").is_some();
     let text = without_lone_surrogates(text);
     let mut start = records(&text).take(200).map_while(Result::ok);
-    let Some(codex) = start.find(|record| is_codex(record) || is_claude_code(record)).map(|first| is_codex(&first)) else {
+    let Some(codex) = start.find(|record| is_codex(record) || is_claude_code(record)).map(|first| is_codex(&first))
+    else {
         return Ok(None);
     };
     let request = if codex { codex::request(records(&text)) } else { claude_code::request(records(&text)) };

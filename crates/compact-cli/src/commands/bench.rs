@@ -1,0 +1,136 @@
+//! `compaction bench`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use compact_eval::{Benchmark, Contender, Corpus, Mode, Prices, Results};
+use compaction::{Budget, Builder, Error, Registration};
+use indicatif::ProgressBar;
+
+use crate::settings::{Modelling, Reading, Settings, usage};
+use crate::{files, print};
+
+#[derive(clap::Args)]
+#[command(after_help = "This measures whether a view holds what the agent went on to use, not task success.
+
+Examples:
+  compaction bench
+  compaction bench ~/.claude/projects --mode replay --html page.html
+  compaction bench logs --strategy distill --strategy mask,truncate --exec 'python3 mine.py'
+  compaction bench logs --baseline last-week.json")]
+pub(crate) struct Args {
+    /// Files or folders of requests and session logs [default: a synthetic corpus]
+    paths: Vec<PathBuf>,
+    /// A chain to measure; repeat for more [default: every linked strategy that needs no model]
+    #[arg(long, value_name = "A,B")]
+    strategy: Vec<String>,
+    /// A program to measure that speaks the protocol of `compaction pipe`; repeat for more
+    #[arg(long, value_name = "COMMAND")]
+    exec: Vec<String>,
+    /// One cut at several budgets, or every turn in order
+    #[arg(long, value_parser = ["once", "replay"], default_value = "once")]
+    mode: String,
+    /// once: the history's budgets, as shares of its size
+    #[arg(long, value_name = "R,R", value_delimiter = ',', default_value = "0.1,0.2,0.4")]
+    shares: Vec<f64>,
+    /// once: leave out shorter histories
+    #[arg(long, value_name = "N", default_value_t = 12_000)]
+    min_tokens: usize,
+    /// replay: the history's budgets, in tokens
+    #[arg(long, value_name = "N,N", value_delimiter = ',', default_value = "16000")]
+    windows: Vec<usize>,
+    /// How much of the room to fill when compacting [default: 1 for once, 0.35 for replay]
+    #[arg(long, value_name = "R")]
+    target: Option<f64>,
+    /// Cache read, cache write, summarizer input and summarizer output, as multiples of the input price
+    #[arg(long, value_name = "R,R,R,R", value_delimiter = ',', default_value = "0.1,1.25,1,5")]
+    prices: Vec<f64>,
+    /// Save the results as JSON; - prints them in place of the table
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Save a page with plots
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Saved results to compare with; a regression gives exit code 1
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// The points by which retention or cost may worsen
+    #[arg(long, value_name = "POINTS", default_value_t = 1.0)]
+    tolerance: f64,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    modelling: Modelling,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let settings = Settings::load(&args.reading, (&args.modelling,))?;
+    let (benchmark, contenders) = (benchmark(&args, &settings)?, contenders(&args, &settings)?);
+    let read = |path: &Path| Results::from_json(&files::read_text(path)?).with_context(|| path.display().to_string());
+    let baseline = args.baseline.as_deref().map(read).transpose()?;
+
+    let corpus =
+        if args.paths.is_empty() { Corpus::synthetic(6) } else { Corpus::load(&args.paths, settings.format()?) };
+    corpus.skipped.iter().for_each(|reason| print::note(&format!("skipped {reason}")));
+    if corpus.conversations.is_empty() {
+        bail!(Error::Input("no conversation could be read".into()));
+    }
+    for output in [&args.json, &args.html].into_iter().flatten() {
+        let inputs =
+            corpus.conversations.iter().map(|(name, _)| Path::new(name)).chain(args.paths.iter().map(PathBuf::as_path));
+        inputs.map(files::regular).try_for_each(|input| files::refuse_same(input, Some(output)))?;
+    }
+
+    let bar = ProgressBar::no_length();
+    let results = benchmark.run(&corpus, &contenders, &|_, total| {
+        bar.set_length(total as u64);
+        bar.inc(1);
+    });
+    bar.finish_and_clear();
+    let results = results?;
+    if let Some(path) = &args.html {
+        files::write(Some(path), &results.html())?;
+    }
+    if let Some(path) = &args.json {
+        files::write(Some(path), &serde_json::to_string_pretty(&results)?)?;
+    }
+    if args.json.as_deref() != Some(Path::new("-")) {
+        print::out(&results.to_string())?;
+    }
+    match baseline.map(|baseline| results.regressions(&baseline, args.tolerance / 100.0)).transpose()? {
+        Some(worse) if !worse.is_empty() => bail!("worse than the baseline:\n  {}", worse.join("\n  ")),
+        _ => Ok(()),
+    }
+}
+
+fn benchmark(args: &Args, settings: &Settings) -> Result<Benchmark> {
+    let [cache_read, cache_write, summarizer_input, summarizer_output] = args.prices[..] else {
+        return Err(usage("--prices takes four numbers"));
+    };
+    let defaults = Benchmark::new(if args.mode == "once" {
+        Mode::Once(args.shares.clone())
+    } else {
+        Mode::Replay(args.windows.clone())
+    });
+    let target = args.target.or(settings.target).unwrap_or(defaults.target);
+    if !args.shares.iter().chain([&target]).all(|share| *share > 0.0 && *share <= 1.0) {
+        return Err(usage("--shares and --target must be above 0 and at most 1"));
+    }
+    let prices = Prices { cache_read, cache_write, summarizer_input, summarizer_output };
+    Ok(Benchmark { prices, target, min_tokens: args.min_tokens, ..defaults })
+}
+
+fn contenders(args: &Args, settings: &Settings) -> Result<Vec<Contender>> {
+    let mut chains = args.strategy.clone();
+    if chains.is_empty() {
+        // A strategy that takes a schema is a summarizer, and says little without a model.
+        let model_free = Registration::all().into_iter().filter(|strategy| !strategy.defaults().contains_key("schema"));
+        chains.extend(model_free.map(|strategy| strategy.name.to_owned()));
+        chains.extend(settings.model.as_ref().map(|_| Builder::default_chain(true).join(",")));
+    }
+    let engine = |chain: &String| {
+        let compactor = settings.builder(Budget::Ratio(1.0), Some(chain), ProgressBar::hidden())?.build()?;
+        Ok(Contender::engine(chain, compactor.engine().clone()))
+    };
+    chains.iter().map(engine).chain(args.exec.iter().map(|command| Ok(Contender::program(command)?))).collect()
+}

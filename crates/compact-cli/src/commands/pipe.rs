@@ -1,0 +1,122 @@
+//! `compaction pipe`
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use anyhow::Result;
+use compaction::{Budget, Compacted, Compactor, Error, Format, Key, MAX_INPUT, Receipt, block_on, reply};
+use indicatif::ProgressBar;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::settings::{Chain, Modelling, Reading, Settings, Sizing};
+
+const BUFFER: usize = 1 << 20;
+/// Conversations whose last result is remembered for `usage` and `too_long`.
+const REMEMBERED: usize = 50_000;
+
+#[derive(clap::Args)]
+#[command(after_help = r#"Each line in:  {"budget": N, "request": {...}}
+               optionally with "pins", "newest", "tenant", "usage" and "too_long"
+Each line out: {"request": {...}, "report": {...}}  or  {"error": {"kind": "...", "message": "..."}}"#)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    sizing: Sizing,
+    #[command(flatten)]
+    chain: Chain,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    modelling: Modelling,
+}
+
+/// A line's fields beside its request.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    budget: Option<usize>,
+    pins: Option<Vec<usize>>,
+    newest: Option<usize>,
+    tenant: Option<String>,
+    /// What the provider reported for this conversation's last result.
+    usage: Option<Value>,
+    /// Whether it refused that result as too long.
+    too_long: Option<bool>,
+}
+
+struct Pipe {
+    compactor: Compactor,
+    size: Option<Budget>,
+    format: Option<Format>,
+    receipts: HashMap<Key, Receipt>,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let settings = Settings::load(&args.reading, (&args.sizing, &args.chain, &args.modelling))?;
+    let compactor =
+        settings.builder(settings.size().unwrap_or(Budget::Tokens(0)), None, ProgressBar::hidden())?.build()?;
+    let mut pipe = Pipe { compactor, size: settings.size(), format: settings.format()?, receipts: HashMap::new() };
+    // With the default of 64 KiB, a request crosses in pieces and each one costs a switch between the processes.
+    #[cfg(target_os = "linux")]
+    let _ =
+        (rustix::pipe::fcntl_setpipe_size(io::stdin(), BUFFER), rustix::pipe::fcntl_setpipe_size(io::stdout(), BUFFER));
+
+    let (mut input, mut line, mut answer) =
+        (BufReader::with_capacity(BUFFER, io::stdin().lock()), Vec::new(), Vec::new());
+    while input.by_ref().take(MAX_INPUT as u64 + 1).read_until(b'\n', &mut line)? > 0 {
+        if !line.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
+        }
+        if !line.trim_ascii().is_empty() {
+            match block_on(pipe.answer(&line)) {
+                Ok(compacted) => {
+                    write!(answer, r#"{{"request":{},"report":"#, compacted.json())?;
+                    serde_json::to_writer(&mut answer, &compacted.report)?;
+                    answer.push(b'}');
+                }
+                Err(error) => serde_json::to_writer(
+                    &mut answer,
+                    &json!({"error": {"kind": error.kind(), "message": error.to_string()}}),
+                )?,
+            }
+            answer.push(b'\n');
+            io::stdout().lock().write_all(&answer)?;
+        }
+        line.clear();
+        answer.clear();
+    }
+    Ok(())
+}
+
+impl Pipe {
+    async fn answer(&mut self, line: &[u8]) -> compaction::Result<Compacted> {
+        let text = compaction::decode(line)?;
+        let (request, others) = self.compactor.reader().read_within(&text, "request", self.format)?;
+        let line: Line =
+            serde_json::from_str(&others).map_err(|error| Error::Input(format!("beside the request: {error}")))?;
+        let budget = line.budget.map(Budget::Tokens).or(self.size);
+        let budget =
+            budget.ok_or_else(|| Error::Settings(r#"give a "budget" on the line, or start with --budget"#.into()))?;
+        let usage = line
+            .usage
+            .map(|usage| reply::usage(&usage).ok_or_else(|| Error::Input("usage has no count of input tokens".into())));
+        let compactor = self.compactor.with(|options| {
+            (options.budget, options.request) = (budget, line.newest);
+            (options.pins, options.tenant) = (line.pins.unwrap_or_default(), line.tenant.unwrap_or_default());
+        });
+
+        let key = |opening: Key| opening.then(&compactor.options().tenant);
+        let resent = key(request.conversation().opening());
+        match (self.receipts.get(&resent), usage.transpose()?) {
+            (Some(last), _) if line.too_long == Some(true) => compactor.engine().too_long(last).await,
+            (Some(last), Some(usage)) => compactor.engine().observe(last, usage).await,
+            _ => {}
+        }
+        let compacted = compactor.compact(&request).await?;
+        if self.receipts.len() > REMEMBERED {
+            self.receipts.clear();
+        }
+        self.receipts.extend([resent, key(compacted.opening())].map(|key| (key, compacted.receipt)));
+        Ok(compacted)
+    }
+}

@@ -1,0 +1,126 @@
+//! `compaction run`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use compaction::{Action, Budget, Counter, Report, Tokenizer, block_on};
+
+use crate::files::{self, Source};
+use crate::print::{self, count};
+use crate::settings::{Chain, Modelling, Reading, Settings, Sizing, usage};
+
+#[derive(clap::Args)]
+#[command(after_help = "With no size given, the history is halved.
+
+Examples:
+  compaction run request.json --budget 8000 -o small.json
+  compaction run request.json --window 200000 --model claude-haiku-4-5
+  compaction run request.json --model local --base-url http://127.0.0.1:8080/v1")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    source: Source,
+    /// Write the request here, where the default is standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write an HTML page that shows what became of each part
+    #[arg(long, value_name = "FILE")]
+    explain: Option<PathBuf>,
+    /// Write the whole report as JSON
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Keep these messages word for word, counting from 0
+    #[arg(long, value_name = "N,N", value_delimiter = ',')]
+    pin: Vec<usize>,
+    #[command(flatten)]
+    sizing: Sizing,
+    #[command(flatten)]
+    chain: Chain,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    modelling: Modelling,
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    let settings = Settings::load(&args.reading, (&args.sizing, &args.chain, &args.modelling))?;
+    let outputs: Vec<_> = [&args.output, &args.explain, &args.report].into_iter().flatten().collect();
+    for (at, output) in outputs.iter().enumerate() {
+        args.source.protect(Some(output))?;
+        if outputs[..at].contains(output) {
+            return Err(usage(format!("{} is named for two outputs", output.display())));
+        }
+    }
+    let progress = crate::model::spinner();
+    let builder = settings.builder(settings.size().unwrap_or(Budget::Ratio(0.5)), None, progress.clone())?.memory(0);
+    let compactor = builder
+        .options(|options| (options.target, options.pins) = (settings.target.unwrap_or(1.0), args.pin))
+        .build()?;
+
+    let bytes = args.source.bytes()?;
+    let request = args.source.request(&bytes, &compactor)?;
+    let compacted = block_on(compactor.compact(&request));
+    progress.finish_and_clear();
+    let (compacted, tokenizer) = (compacted?, compactor.tokenizer(request.conversation()));
+
+    if let Some(page) = &args.explain {
+        files::write(Some(page), &compact_eval::explain(request.conversation(), &compacted, &tokenizer))?;
+    }
+    if let Some(report) = &args.report {
+        files::write(Some(report), &serde_json::to_string_pretty(&compacted.report)?)?;
+    }
+    files::write(args.output.as_deref(), compacted.json())?;
+    print::note(&describe(&compacted.report, &tokenizer).join("\n"));
+    Ok(())
+}
+
+fn describe(report: &Report, tokenizer: &Tokenizer) -> Vec<String> {
+    let Report { action, before, after, budget, ms, .. } = report;
+    let counting = format!("{}{}", tokenizer.label(), if tokenizer.is_exact() { "" } else { ", estimated" });
+    let change = match action {
+        Action::Unchanged | Action::Skipped => {
+            format!("{} tokens in {} messages", count(before.tokens), before.messages)
+        }
+        _ => format!(
+            "{} -> {} tokens, {} -> {} messages",
+            count(before.tokens),
+            count(after.tokens),
+            before.messages,
+            after.messages
+        ),
+    };
+    let mut lines = vec![format!("{action}: {change} (budget {}; {counting}; {ms:.1} ms)", count(*budget))];
+    lines.extend(report.reason.iter().map(|reason| format!("  {reason}")));
+    for stage in &report.stages {
+        let done =
+            [(stage.dropped, "steps removed"), (stage.rewritten, "parts shortened"), (stage.noted, "entries noted")];
+        let done: Vec<_> = done.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+        lines.push(format!("  {}: {}", stage.name, if done.is_empty() { "no edits".into() } else { done.join(", ") }));
+        lines.extend(stage.remarks.iter().map(|remark| format!("    {remark}")));
+        lines.extend(first_few(stage.failures.iter().map(|failure| format!("    failed: {failure}"))));
+    }
+    lines.extend(first_few(report.repairs.iter().map(|repair| format!("  {repair}"))));
+    let others = [
+        (report.seams, "neighbours of one role joined"),
+        (report.clipped, "outputs clipped"),
+        (report.thinking_removed, "thinking blocks voided by an edit"),
+    ];
+    lines.extend(others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("  {what}: {n}")));
+    if report.model_calls > 0 {
+        lines.push(format!(
+            "  model calls: {} ({} tokens in, {} out)",
+            report.model_calls,
+            count(report.usage.input),
+            count(report.usage.output)
+        ));
+    }
+    if report.degraded {
+        lines.push("degraded: a strategy failed, and what follows it covered. --strict makes this an error.".into());
+    }
+    lines
+}
+
+pub(super) fn first_few(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    const FEW: usize = 5;
+    let more = (lines.len() > FEW).then(|| format!("  and {} more", lines.len() - FEW));
+    lines.take(FEW).chain(more)
+}

@@ -1,0 +1,93 @@
+//! The `compaction` command: arguments, settings and printing. Everything else is in the libraries.
+//!
+//! It is a library too, so that a plugin outside this repository gets the whole command with itself linked in:
+//!
+//! ```no_run
+//! // use my_strategy as _;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     compact_cli::main()
+//! }
+//! ```
+
+mod commands;
+mod files;
+mod model;
+mod print;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use commands::{bench, digest, inspect, pipe, recall, run, serve, strategies};
+use compaction::Error;
+
+const EXAMPLES: &str = "Examples:
+  compaction run request.json --budget 8000 -o small.json
+  compaction run session.jsonl --ratio 0.2 --explain page.html
+  compaction inspect request.json
+  compaction bench ~/.claude/projects --mode replay
+  compaction serve --upstream https://api.anthropic.com --budget 120000
+
+Exit codes: 0 done, 1 other failure, 2 wrong usage, 3 unreadable input, 4 cannot fit.";
+
+/// Keeps a long LLM conversation inside its context window
+#[derive(Parser)]
+#[command(name = "compaction", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compact one request, and print it as JSON
+    Run(run::Args),
+    /// Compact one request a line, as a co-process for any language
+    Pipe(pipe::Args),
+    /// Show a request's format, its faults and where its tokens are
+    Inspect(inspect::Args),
+    /// List the linked strategies, with their settings
+    Strategies,
+    /// Write an overview and an abstract, fused with an earlier pair
+    Digest(digest::Args),
+    /// Find what compaction left out
+    Recall(recall::Args),
+    /// Compare strategies on your own conversations
+    Bench(bench::Args),
+    /// Compact requests between an unchanged client and its provider
+    Serve(serve::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the command with this process's arguments, and with every strategy that is linked.
+pub fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+        Command::Pipe(args) => pipe::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Strategies => strategies::run(),
+        Command::Digest(args) => digest::run(args),
+        Command::Recall(args) => recall::run(args),
+        Command::Bench(args) => bench::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "compaction", &mut script);
+            print::out(&String::from_utf8_lossy(&script))
+        }
+    };
+    let Err(error) = done else { return ExitCode::SUCCESS };
+    // Whoever was reading has what they wanted.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    print::note(&format!("error: {error:#}"));
+    ExitCode::from(match error.downcast_ref() {
+        Some(Error::Settings(_)) => 2,
+        Some(Error::Input(_)) => 3,
+        Some(Error::CannotFit { .. }) => 4,
+        _ => 1,
+    })
+}

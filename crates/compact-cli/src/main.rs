@@ -1,0 +1,5 @@
+//! The `compaction` command.
+
+fn main() -> std::process::ExitCode {
+    compact_cli::main()
+}

@@ -1,0 +1,86 @@
+//! Laying the sources of settings over each other.
+
+use std::path::Path;
+
+use anyhow::Result;
+use config::{Config, ConfigError, Environment, File, FileFormat};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{KEY_VARIABLE, Reading, Settings, usage};
+use crate::files;
+
+const FOUND_FILE: &str = "compaction.toml";
+
+impl Settings {
+    /// `flags` is a tuple of the command's other groups of flags.
+    pub(crate) fn load(reading: &Reading, flags: impl Serialize) -> Result<Self> {
+        let mut layers = Vec::new();
+        if let Some(path) = reading.config.as_deref().or(Some(Path::new(FOUND_FILE)).filter(|path| path.exists())) {
+            let text = files::read_text(path).map_err(|error| usage(format!("{error:#}")))?;
+            let file = layer(
+                &path.display().to_string(),
+                Config::builder().add_source(File::from_str(&text, FileFormat::Toml)).build(),
+            )?;
+            if reading.config.is_none() {
+                file.1.refuse_addresses()?;
+            }
+            layers.push(file);
+        }
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let variables = Environment::with_prefix("COMPACTION")
+            .source(Some(variables.filter(|(name, _)| name != KEY_VARIABLE).collect()));
+        let variables = variables.prefix_separator("_").separator("__").try_parsing(true).ignore_empty(true);
+        layers.push(layer("a COMPACTION_ variable", Config::builder().add_source(variables).build())?);
+
+        let groups = serde_json::to_value(flags)?.as_array().cloned().unwrap_or_default();
+        let given = groups
+            .into_iter()
+            .chain([serde_json::to_value(reading)?])
+            .filter_map(|group| group.as_object().cloned())
+            .flatten();
+        layers.push(layer(
+            "a flag",
+            Config::try_from(&given.filter(|(_, value)| !value.is_null()).collect::<Map<_, Value>>()),
+        )?);
+
+        let merged = layers.iter().fold(Config::builder(), |merged, (config, _)| merged.add_source(config.clone()));
+        let mut settings: Self =
+            merged.build().and_then(Config::try_deserialize).map_err(|error| usage(error.to_string()))?;
+        // The three ways to give a size are one setting.
+        if let Some((_, top)) = layers.iter().rfind(|(_, layer)| layer.size().is_some()) {
+            (settings.budget, settings.ratio, settings.window) = (top.budget, top.ratio, top.window);
+        }
+        settings.check().map(|()| settings)
+    }
+
+    /// A file that came with a checkout must not be able to send a key or a conversation somewhere else.
+    fn refuse_addresses(&self) -> Result<()> {
+        let addresses = [
+            ("base_url", &self.base_url),
+            ("upstream", &self.upstream),
+            ("store", &self.store),
+            ("listen", &self.listen),
+        ];
+        addresses.iter().find(|(_, value)| value.is_some()).map_or(Ok(()), |(key, _)| {
+            Err(usage(format!(
+                "{FOUND_FILE} was found, not named, so it may not set {key}; pass --config {FOUND_FILE} to trust it"
+            )))
+        })
+    }
+}
+
+/// Reads one source alone, so that an error can name it.
+fn layer(name: &str, config: Result<Config, ConfigError>) -> Result<(Config, Settings)> {
+    let read = config.and_then(|config| Ok((config.clone(), config.try_deserialize::<Settings>()?)));
+    let (config, settings) = read.map_err(|error| usage(format!("{name}: {error}")))?;
+    match [settings.budget.is_some(), settings.ratio.is_some(), settings.window.is_some()]
+        .iter()
+        .filter(|set| **set)
+        .count()
+    {
+        0 | 1 => Ok((config, settings)),
+        _ => Err(usage(format!("{name}: set only one of budget, ratio and window"))),
+    }
+}

@@ -1,0 +1,35 @@
+//! Measuring strategies, and checking that one behaves.
+//!
+//! A recorded conversation shows what the agent did next. So a [`Benchmark`] can compact its past and ask, with no
+//! model, whether the view still holds what the agent went on to use. That is retention, not task success.
+//!
+//! This crate names no strategy: it runs whatever it is handed.
+//!
+//! ```
+//! use compact_eval::{Benchmark, Contender, Corpus, Mode};
+//!
+//! let oldest_first = Contender::engine("engine", compact_core::Engine::default().into());
+//! let results = Benchmark::new(Mode::Once(vec![0.2])).run(&Corpus::synthetic(1), &[oldest_first], &|_, _| {})?;
+//! assert_eq!(results.rows[0].fits, 1.0);
+//! # Ok::<(), compact_core::Error>(())
+//! ```
+
+mod benchmark;
+mod cases;
+pub mod conformance;
+mod contender;
+mod corpus;
+mod judge;
+mod pages;
+mod results;
+mod scripted;
+mod synthetic;
+mod transcript;
+
+pub use benchmark::{Benchmark, Mode, Prices};
+pub use contender::Contender;
+pub use corpus::Corpus;
+pub use pages::explain;
+pub use results::{Results, Row};
+pub use scripted::ScriptedModel;
+pub use transcript::Transcript;

@@ -1,0 +1,39 @@
+//! The page that shows what became of each part of a conversation.
+
+use compact_core::{Conversation, Counter, Fate, History, Kind, Meter, Outcome, Piece, StepKind, text};
+use serde_json::json;
+
+/// One HTML page: the conversation, with each part marked as kept, shortened, summarized or dropped, and by what.
+///
+/// The outcome must be of a fresh compaction, since a checkpoint doesn't record who did what.
+pub fn explain(conversation: &Conversation, outcome: &Outcome, counter: &dyn Counter) -> String {
+    let (history, meter) = (History::new(&conversation.messages, conversation.rules), Meter::new(counter));
+    let mut totals = [Fate::Kept, Fate::Shortened, Fate::Summarized, Fate::Dropped].map(|fate| (fate, 0));
+    let mut parts = Vec::new();
+    for (at, part) in history.steps().flat_map(|step| step.parts()).enumerate() {
+        let verdict = outcome.verdicts.get(at);
+        let (fate, tokens) = (verdict.map_or(Fate::Kept, |verdict| verdict.fate), meter.part(&part));
+        totals[fate as usize].1 += tokens;
+        parts.push(json!({
+            "fate": fate,
+            "by": verdict.and_then(|verdict| Some(&outcome.report.stages[verdict.stage?].name)),
+            "replacement": verdict.and_then(|verdict| verdict.replacement.as_deref()),
+            "message": format!("message {}", part.origin()),
+            "kind": kind(part),
+            "tokens": tokens,
+            "start": text::head(part.text(), 160),
+            "text": part.text().as_str(),
+        }));
+    }
+    super::render(include_str!("explain.html"), json!({"report": outcome.report, "parts": parts, "totals": totals}))
+}
+
+fn kind(part: Piece<'_>) -> String {
+    match (&part.kind, part.step().kind()) {
+        (Kind::Call { name, .. }, _) => format!("call to {name}"),
+        (Kind::Result { .. }, _) => "result".into(),
+        (Kind::Text, StepKind::Model) => "assistant".into(),
+        (Kind::Text, step) => format!("{step:?}").to_lowercase(),
+        (other, _) => format!("{other:?}").to_lowercase(),
+    }
+}

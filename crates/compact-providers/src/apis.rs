@@ -1,0 +1,89 @@
+//! Each API's request and reply.
+
+use compact_core::{Completion, Finish, Prompt};
+use compact_formats::reply;
+use serde_json::{Value, json};
+
+use crate::Provider;
+
+pub(crate) const ANTHROPIC_VERSION: &str = "2026-10-21";
+
+pub(crate) fn path(provider: Provider, model: &str) -> Vec<String> {
+    match provider {
+        Provider::Anthropic => vec!["v1".into(), "messages".into()],
+        Provider::Gemini => {
+            vec!["v1beta".into(), "models".into(), format!("{}:generateContent", model.trim_start_matches("models/"))]
+        }
+        Provider::Ollama => vec!["api".into(), "chat".into()],
+        _ => vec!["chat".into(), "completions".into()],
+    }
+}
+
+/// No tools, no prefill and no temperature: each is refused somewhere.
+pub(crate) fn request(
+    provider: Provider,
+    official: bool,
+    model: &str,
+    prompt: &Prompt,
+    schema: Option<&Value>,
+) -> Value {
+    let mut body = json!({"model": model, "messages": [{"role": "user", "content": prompt.text}]});
+    match provider {
+        Provider::Gemini => {
+            let config = json!({"maxOutputTokens": prompt.max_output});
+            body =
+                json!({"contents": [{"role": "user", "parts": [{"text": prompt.text}]}], "generationConfig": config});
+        }
+        Provider::Ollama => {
+            body["options"] = json!({"num_ctx": prompt.window, "num_predict": prompt.max_output});
+            ["stream", "truncate", "shift"].into_iter().for_each(|off| body[off] = false.into());
+        }
+        // OpenAI's reasoning models refuse the old name, and other servers know only that one.
+        Provider::OpenAi if official => body["max_completion_tokens"] = prompt.max_output.into(),
+        _ => body["max_tokens"] = prompt.max_output.into(),
+    }
+    let Some(schema) = schema else { return body };
+    match provider {
+        Provider::Anthropic => body["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}}),
+        Provider::Gemini => {
+            body["generationConfig"]["responseMimeType"] = "application/json".into();
+            body["generationConfig"]["responseJsonSchema"] = schema.clone();
+        }
+        Provider::Ollama => body["format"] = schema.clone(),
+        Provider::DeepSeek => body["response_format"] = json!({"type": "json_object"}),
+        _ => {
+            let format = json!({"name": "summary", "schema": schema, "strict": true});
+            body["response_format"] = json!({"type": "json_schema", "json_schema": format});
+        }
+    }
+    body
+}
+
+/// `None` if the body is not this API's reply.
+pub(crate) fn completion(provider: Provider, body: &Value) -> Option<Completion> {
+    let (content, reason) = match provider {
+        Provider::Anthropic => (body.get("content")?, &body["stop_reason"]),
+        Provider::Ollama => (&body.get("message")?["content"], &body["done_reason"]),
+        Provider::Gemini => match body["candidates"].get(0) {
+            Some(first) => (&first["content"]["parts"], &first["finishReason"]),
+            None => (&Value::Null, body["promptFeedback"].get("blockReason")?),
+        },
+        _ => match body["choices"].get(0)? {
+            first if first["message"]["refusal"].as_str().is_some_and(|text| !text.is_empty()) => {
+                (&Value::Null, &json!("refusal"))
+            }
+            first => (&first["message"]["content"], &first["finish_reason"]),
+        },
+    };
+    let is_answer = |block: &&Value| block["thought"] != true && (block["type"].is_null() || block["type"] == "text");
+    let text = match content {
+        Value::Array(blocks) => blocks.iter().filter(is_answer).filter_map(|block| block["text"].as_str()).collect(),
+        text => text.as_str().unwrap_or("").to_owned(),
+    };
+    let finish = match reason.as_str().unwrap_or("no stop reason") {
+        "stop" | "STOP" | "end_turn" | "stop_sequence" | "eos" => Finish::Done,
+        "length" | "MAX_TOKENS" | "max_tokens" | "model_context_window_exceeded" => Finish::CutOff,
+        other => Finish::Unusable(compact_core::text::head(other, 40).into()),
+    };
+    Some(Completion { text, finish, usage: reply::usage(body) })
+}

@@ -1,0 +1,189 @@
+//! The HTTP client that all providers share.
+
+use std::error::Error as _;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use compact_core::{Completion, Error, Model, ModelError, Prompt, Result, async_trait};
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use crate::failure::Failure;
+use crate::{Provider, apis};
+
+/// A server that asks for a longer wait than this gets no retry.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const LARGEST_REPLY: usize = 16 << 20;
+
+/// A model behind an HTTP API. It needs a tokio runtime.
+#[derive(Debug)]
+pub struct Client {
+    http: reqwest::Client,
+    url: Url,
+    name: String,
+    /// Whether the host is the vendor's own.
+    official: bool,
+    settings: ClientBuilder,
+}
+
+/// Settings for a [`Client`].
+#[derive(Debug)]
+pub struct ClientBuilder {
+    provider: Provider,
+    model: String,
+    base_url: Option<String>,
+    key: Option<SecretString>,
+    timeout: Duration,
+    retries: usize,
+}
+
+impl Client {
+    /// A client with the key from the provider's usual variable.
+    pub fn from_env(provider: Provider, model: impl Into<String>) -> Result<Self> {
+        Self::builder(provider, model).build()
+    }
+
+    /// A client with other settings.
+    pub fn builder(provider: Provider, model: impl Into<String>) -> ClientBuilder {
+        let timeout = Duration::from_secs(180);
+        ClientBuilder { provider, model: model.into(), base_url: None, key: None, timeout, retries: 2 }
+    }
+
+    async fn send(&self, prompt: &Prompt, schema: Option<&Value>) -> Result<Completion, Failure> {
+        let ClientBuilder { provider, model, key, .. } = &self.settings;
+        let body = apis::request(*provider, self.official, model, prompt, schema);
+        let mut response = self.http.post(self.url.clone()).json(&body).send().await.map_err(transport)?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(transport)? {
+            bytes.extend(chunk);
+            if bytes.len() > LARGEST_REPLY {
+                return Err(Failure::transport("the reply is larger than 16 MiB".into()));
+            }
+        }
+        // Servers quote a wrong key back. Local ones take a short word as a key, which a summary may well use.
+        let mut text = String::from_utf8_lossy(&bytes).into_owned();
+        let key = key.as_ref().map(ExposeSecret::expose_secret);
+        if let Some(key) = key.filter(|key| key.len() >= 12 || !response.status().is_success()) {
+            text = text.replace(key, "[redacted]");
+        }
+        let json: Value = serde_json::from_str(&text).unwrap_or_default();
+        let status = match response.status().as_u16() {
+            // A router can put its upstream's error in a 200.
+            200..300 if !json["error"].is_null() => json["error"]["code"].as_u64().map_or(502, |code| code as u16),
+            200..300 => {
+                let garbage = || Failure::transport("the reply is not in this provider's format".into());
+                return apis::completion(*provider, &json).ok_or_else(garbage);
+            }
+            status => status,
+        };
+        Err(Failure::of(status, response.headers(), &text))
+    }
+
+    async fn send_with_retries(&self, prompt: &Prompt, schema: Option<&Value>) -> Result<Completion, ModelError> {
+        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_jitter();
+        let attempts = (|| self.send(prompt, schema)).retry(backoff.with_max_times(self.settings.retries));
+        let delay = |failure: &Failure, ours: Option<Duration>| {
+            ours.map(|ours| failure.retry_after().unwrap_or(ours)).filter(|delay| *delay <= LONGEST_WAIT)
+        };
+        attempts.when(|failure| failure.retry).adjust(delay).await.map_err(|failure| failure.error)
+    }
+}
+
+#[async_trait]
+impl Model for Client {
+    async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
+        let names_format =
+            |message: &str| ["format", "schema"].iter().any(|word| message.to_lowercase().contains(word));
+        match self.send_with_retries(prompt, prompt.schema.as_ref()).await {
+            // Not every model has structured output, and the prompt asks for JSON too.
+            Err(ModelError::Refused(message)) if prompt.schema.is_some() && names_format(&message) => {
+                self.send_with_retries(prompt, None).await
+            }
+            reply => reply,
+        }
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl ClientBuilder {
+    /// Where the API is. For Chat Completions this ends in `/v1`, as in OpenAI's SDK.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// A key to use in place of the one in the provider's variable.
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into().trim().into()), ..self }
+    }
+
+    /// The limit on one attempt. The default is three minutes.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// How often to try again after a passing fault. The default is twice.
+    pub fn retries(self, retries: usize) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// Checks the settings, and makes no call.
+    pub fn build(mut self) -> Result<Client> {
+        let facts = self.provider.facts();
+        let variable =
+            |name: &&str| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty());
+        let base = self.base_url.take().or_else(|| variable(&facts.url_variable?)).or(facts.base_url.map(String::from));
+        let base = base.ok_or_else(|| Error::Settings("a compatible server needs a base URL".into()))?;
+        let url = Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut url = url.ok_or_else(|| Error::Settings("the base URL must start with http:// or https://".into()))?;
+        let official = facts.base_url.and_then(|own| Url::parse(own).ok()).is_some_and(|own| own.host() == url.host());
+        let mut path = apis::path(self.provider, &self.model);
+        // People give the URL both with and without its version.
+        if url.path().trim_end_matches('/').ends_with(&format!("/{}", path[0])) {
+            path.remove(0);
+        }
+        url.path_segments_mut().iter_mut().for_each(|segments| _ = segments.pop_if_empty().extend(&path));
+
+        self.key = self.key.or_else(|| facts.key_variables.iter().find_map(variable).map(Into::into));
+        self.key = self.key.filter(|key| !key.expose_secret().is_empty());
+        if let (None, true, [.., variable]) = (&self.key, official, facts.key_variables) {
+            return Err(Error::Settings(format!("{} needs a key: set {variable}", facts.name)));
+        }
+        let http =
+            reqwest::Client::builder().default_headers(self.headers()?).redirect(reqwest::redirect::Policy::none());
+        let http = http.connect_timeout(Duration::from_secs(10)).timeout(self.timeout).build();
+        let http = http.map_err(|error| Error::Settings(format!("the HTTP client could not start: {error}")))?;
+        Ok(Client { http, url, name: format!("{}/{}", facts.name, self.model), official, settings: self })
+    }
+
+    fn headers(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        let (name, prefix) = match self.provider {
+            Provider::Anthropic => {
+                headers.insert("anthropic-version", HeaderValue::from_static(apis::ANTHROPIC_VERSION));
+                ("x-api-key", "")
+            }
+            Provider::Gemini => ("x-goog-api-key", ""),
+            _ => ("authorization", "Bearer "),
+        };
+        if let Some(key) = &self.key {
+            let value = HeaderValue::try_from(format!("{prefix}{}", key.expose_secret()));
+            let mut value =
+                value.map_err(|_| Error::Settings("the API key holds a character that no header can".into()))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Ok(headers)
+    }
+}
+
+/// reqwest's own message says little, and its URL may hold a password.
+fn transport(error: reqwest::Error) -> Failure {
+    let error = error.without_url();
+    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    Failure::transport(if error.is_timeout() { "timed out".into() } else { cause.unwrap_or(&error).to_string() })
+}

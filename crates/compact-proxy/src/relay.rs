@@ -1,0 +1,101 @@
+//! Passing bodies along, and reading the usage in a reply as it goes by.
+
+use std::sync::Arc;
+
+use axum::body::{Body, Bytes};
+use axum::http::header;
+use axum::response::Response;
+use compaction::{Engine, Receipt, reply};
+use futures_util::{Stream, StreamExt, stream};
+use memchr::memmem;
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::upstream::end_to_end;
+
+/// A longer reply, or line of a stream, goes by unread.
+const READABLE: usize = 2 << 20;
+/// A reply with these spans several model calls, so its usage says nothing of the request's size.
+const SERVER_TOOLS: [&str; 4] = ["_search_call\"", "\"code_interpreter_call\"", "\"mcp_call\"", "_tool_result\""];
+
+/// Reads a body whole if it is within `limit`. Otherwise gives a body that still yields all of it.
+pub(crate) async fn buffer(body: Body, expected: usize, limit: usize) -> Result<Bytes, Body> {
+    let (mut rest, mut read) = (body.into_data_stream(), Vec::with_capacity(expected.min(limit)));
+    while let Some(chunk) = rest.next().await {
+        match chunk {
+            Ok(chunk) if read.len() + chunk.len() <= limit => read.extend_from_slice(&chunk),
+            last => return Err(Body::from_stream(stream::iter([Ok(read.into()), last]).chain(rest))),
+        }
+    }
+    Ok(read.into())
+}
+
+/// The upstream's reply as ours, status and headers intact.
+pub(crate) fn response(reply: reqwest::Response) -> Response {
+    let (status, headers) = (reply.status(), end_to_end(reply.headers()));
+    let mut response = Response::new(Body::from_stream(reply.bytes_stream()));
+    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    response
+}
+
+/// Keeps the request's place among those in flight until its reply ends.
+pub(crate) fn holding(response: Response, permit: OwnedSemaphorePermit) -> Response {
+    response.map(|body| Body::from_stream(body.into_data_stream().inspect(move |_| _ = &permit)))
+}
+
+/// Calibrates with the reply's usage, before the client can see it and send its next request.
+pub(crate) fn observed(response: Response, engine: Arc<Engine>, receipt: Receipt) -> Response {
+    let is_stream = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+    response.map(|body| Body::from_stream(watch(body, Watcher { is_stream, ..Watcher::default() }, engine, receipt)))
+}
+
+fn watch(
+    body: Body,
+    watcher: Watcher,
+    engine: Arc<Engine>,
+    receipt: Receipt,
+) -> impl Stream<Item = Result<Bytes, axum::Error>> {
+    stream::unfold((body.into_data_stream(), watcher, engine), move |(mut body, mut watcher, engine)| async move {
+        let chunk = body.next().await?;
+        if let Some(usage) = chunk.as_ref().ok().and_then(|chunk| watcher.read(chunk)) {
+            engine.observe(&receipt, usage).await;
+        }
+        Some((chunk, (body, watcher, engine)))
+    })
+}
+
+#[derive(Default)]
+struct Watcher {
+    is_stream: bool,
+    unread: Vec<u8>,
+    done: bool,
+}
+
+impl Watcher {
+    /// The first usage in the reply, once.
+    fn read(&mut self, chunk: &[u8]) -> Option<compaction::Usage> {
+        self.done |= self.unread.len() + chunk.len() > READABLE;
+        if self.done {
+            return None;
+        }
+        self.unread.extend_from_slice(chunk);
+        let usage = if self.is_stream {
+            let whole = self.unread.len() - chunk.len() + memchr::memrchr(b'\n', chunk)? + 1;
+            let lines: Vec<_> = self.unread.drain(..whole).collect();
+            lines.split(|&byte| byte == b'\n').find_map(|line| usage_in(line.strip_prefix(b"data:")?))
+        } else {
+            usage_in(self.unread.trim_ascii_end().ends_with(b"}").then_some(&self.unread)?)
+        };
+        self.done = usage.is_some();
+        usage
+    }
+}
+
+fn usage_in(json: &[u8]) -> Option<compaction::Usage> {
+    let has = |word: &str| memmem::find(json, word.as_bytes()).is_some();
+    let usage = (has("\"usage") && !SERVER_TOOLS.into_iter().any(has))
+        .then(|| reply::usage(&serde_json::from_slice(json).ok()?));
+    usage.flatten().filter(|usage| usage.input > 0)
+}

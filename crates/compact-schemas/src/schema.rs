@@ -1,0 +1,119 @@
+//! The trait that a summary's shape implements, and finding one by name.
+
+use std::fmt;
+
+use compact_core::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Why a reply is no summary. The model is told this when it tries again, so it must not quote the reply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unusable(pub String);
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unusable {}
+
+impl From<&str> for Unusable {
+    fn from(reason: &str) -> Self {
+        Self(reason.into())
+    }
+}
+
+/// The shape of a summary.
+///
+/// ```
+/// use compact_schemas::{AnySchema, Schema, Unusable};
+///
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct Todo { items: Vec<String> }
+///
+/// impl Schema for Todo {
+///     const NAME: &str = "todo";
+///     const PROMPT: &str = r#"List what is still to do, as JSON: {"items": ["..."]}"#;
+///
+///     fn parse(reply: &str) -> Result<Self, Unusable> { compact_schemas::json_in(reply) }
+///     fn render(&self) -> String { self.items.join("\n") }
+/// }
+///
+/// compact_schemas::register_schema!(Todo);
+/// assert!(AnySchema::named("todo").is_ok());
+/// ```
+pub trait Schema: Serialize + DeserializeOwned {
+    /// The name that `--schema` takes.
+    const NAME: &str;
+    /// What to write, and in what form. The summarizer adds the transcript, the size and the language.
+    const PROMPT: &str;
+
+    /// The JSON schema for providers' structured output, if the reply is JSON.
+    fn json_schema() -> Option<Value> {
+        None
+    }
+
+    /// Reads a reply as models really send it.
+    fn parse(reply: &str) -> Result<Self, Unusable>;
+
+    /// Enforces the schema's limits. It runs after `parse`, and again after invented names are removed.
+    fn check(self) -> Result<Self, Unusable> {
+        Ok(self)
+    }
+
+    /// The summary as the agent reads it.
+    fn render(&self) -> String;
+}
+
+/// Makes a [`Schema`] available by name in every program that links its crate.
+#[macro_export]
+macro_rules! register_schema {
+    ($schema:ty) => {
+        $crate::__inventory::submit!($crate::AnySchema::of::<$schema>());
+    };
+}
+
+/// A linked schema.
+pub struct AnySchema {
+    pub(crate) name: &'static str,
+    pub(crate) prompt: &'static str,
+    pub(crate) json_schema: fn() -> Option<Value>,
+    pub(crate) parse: fn(&str) -> Result<Value, Unusable>,
+    /// Checks the fields again, and renders them.
+    pub(crate) finish: fn(Value) -> Result<(Value, String), Unusable>,
+}
+
+inventory::collect!(AnySchema);
+
+impl AnySchema {
+    #[doc(hidden)]
+    pub const fn of<S: Schema>() -> Self {
+        fn fields(summary: &impl Serialize) -> Value {
+            serde_json::to_value(summary).unwrap_or_default()
+        }
+        Self {
+            name: S::NAME,
+            prompt: S::PROMPT,
+            json_schema: S::json_schema,
+            parse: |reply| Ok(fields(&S::parse(reply)?.check()?)),
+            finish: |data| {
+                let summary =
+                    S::deserialize(data).map_err(|_| "a field names something that isn't in the transcript")?;
+                summary.check().map(|summary| (fields(&summary), summary.render()))
+            },
+        }
+    }
+
+    /// The linked schema of this name.
+    pub fn named(name: &str) -> Result<&'static Self> {
+        let mut names: Vec<_> = inventory::iter::<Self>().map(|schema| schema.name).collect();
+        names.sort_unstable();
+        match inventory::iter::<Self>().filter(|schema| schema.name == name).collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            [] => Err(Error::Settings(format!("unknown schema {name:?}; linked: {}", names.join(", ")))),
+            _ => Err(Error::Settings(format!("more than one linked schema is named {name:?}"))),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The settings that every summarizing strategy shares, and the prompt that they make.
+
+use std::time::SystemTime;
+
+use compact_core::note::{Entry, Source};
+use compact_core::{Context, Counter, Error, History, Key, Meter, Model, Result, Size, Step, StepKind, Summary, text};
+use serde::{Deserialize, Serialize};
+
+use crate::{AnySchema, FourSection, OverviewAbstract, Schema, Session};
+
+/// How summaries are asked for.
+///
+/// ```
+/// use compact_core::{Conversation, Counter, History, Message, Role};
+/// use compact_schemas::{OverviewAbstract, Summarizer};
+/// # struct Words;
+/// # impl Counter for Words {
+/// #     fn name(&self) -> &str { "words" }
+/// #     fn text(&self, text: &str) -> usize { text.split_whitespace().count() }
+/// # }
+///
+/// let chat = Conversation::from_iter([Message::text(Role::User, "Plan a trip to Oslo. I have a week.")]);
+/// let history = History::new(&chat.messages, chat.rules);
+/// // Pass `Some(&model)` to have a model write it.
+/// let summary = pollster::block_on(Summarizer::default().summarize(&history, None, &Words))?;
+/// assert_eq!(summary.typed::<OverviewAbstract>()?.abstract_line, "Plan a trip to Oslo.");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summarizer {
+    /// The name of a linked [`Schema`].
+    pub schema: String,
+    /// Replaces the opening of the prompt. `{content}` stands for the fenced transcript.
+    pub prompt: Option<String>,
+    /// What to pay most attention to.
+    pub focus: Option<String>,
+    /// The largest that a summary may be, as a share of what it replaces.
+    pub target_ratio: f64,
+    /// The fewest messages that are worth a call.
+    pub min_messages: usize,
+    /// Keep at least this many of the last messages word for word, as room allows.
+    pub recent_messages: usize,
+    /// The summarizing model's context window.
+    pub window: usize,
+    /// The most tokens that it may write in one call, reasoning included.
+    pub max_output: usize,
+    /// The most calls in one compaction, retries included.
+    pub max_calls: usize,
+}
+
+impl Default for Summarizer {
+    fn default() -> Self {
+        Self {
+            schema: FourSection::NAME.into(),
+            prompt: None,
+            focus: None,
+            target_ratio: 0.5,
+            min_messages: 5,
+            recent_messages: 6,
+            window: 64_000,
+            max_output: 4096,
+            max_calls: 128,
+        }
+    }
+}
+
+impl Summarizer {
+    /// Summarizes a whole history. With no model it gives [`OverviewAbstract::without_model`].
+    pub async fn summarize(
+        &self,
+        history: &History,
+        model: Option<&dyn Model>,
+        counter: &dyn Counter,
+    ) -> Result<Summary> {
+        let (meter, entries) = (Meter::new(counter), history.steps().flat_map(Step::entries).collect::<Vec<_>>());
+        let summary = match model {
+            Some(model) => Session::new(self, model, meter)?.summarize(&entries, self.max_output / 2).await?,
+            None => Self::without_model(&entries, usize::MAX, meter),
+        };
+        let replaced = Size { tokens: meter.messages(history.messages()), messages: history.messages().len() };
+        Ok(Summary { replaced, ..summary })
+    }
+
+    /// Fuses an earlier overview and abstract with a history, favouring the history.
+    pub async fn digest(
+        &self,
+        history: &History,
+        earlier: Option<&OverviewAbstract>,
+        model: Option<&dyn Model>,
+        counter: &dyn Counter,
+    ) -> Result<OverviewAbstract> {
+        let new: Vec<_> = history.steps().flat_map(Step::entries).collect();
+        if new.is_empty() {
+            return Ok(earlier.cloned().unwrap_or_default());
+        }
+        let entries: Vec<_> =
+            earlier.map(|pair| Entry::new(Source::Summary, pair.render())).into_iter().chain(new).collect();
+        let Some(model) = model else { return Ok(OverviewAbstract::without_model(&entries)) };
+        // A digest replaces nothing, so it need not be smaller than a short conversation.
+        let settings = Self { schema: OverviewAbstract::NAME.into(), ..self.clone() };
+        let summary =
+            Session::new(&settings, model, Meter::new(counter))?.read(&entries, |_| self.max_output / 2).await?;
+        summary.typed().map_err(|error| Error::Strategy(error.to_string()))
+    }
+
+    /// The overview that needs no model, within `tokens`.
+    pub fn without_model(entries: &[Entry], tokens: usize, meter: Meter<'_>) -> Summary {
+        let overview = OverviewAbstract::without_model(entries);
+        let fits = meter.text(&overview.overview) <= tokens;
+        Summary {
+            schema: OverviewAbstract::NAME.into(),
+            text: if fits { overview.overview.clone() } else { text::clip(&overview.overview, tokens, None, meter) },
+            data: serde_json::to_value(overview).unwrap_or_default(),
+            created: now(),
+            ..Summary::default()
+        }
+    }
+
+    /// Checks the settings.
+    pub fn check(&self) -> Result<()> {
+        AnySchema::named(&self.schema)?;
+        let fault = match self {
+            Self { prompt: Some(prompt), .. } if !prompt.contains("{content}") => "prompt must contain {content}",
+            Self { target_ratio, .. } if !(*target_ratio > 0.0 && *target_ratio < 1.0) => {
+                "target_ratio must be between 0 and 1"
+            }
+            Self { window: ..1024, .. } => "window must be at least 1024",
+            Self { max_output: ..64, .. } => "max_output must be at least 64",
+            Self { max_calls: 0, .. } => "max_calls must be at least 1",
+            _ => return Ok(()),
+        };
+        Err(Error::Settings(format!("the summarizer's {fault}")))
+    }
+
+    /// Whether the steps are enough to summarize, and `room` enough to do it in.
+    pub fn is_worth_a_call(&self, cx: &Context<'_>, steps: &[Step<'_>], room: usize) -> bool {
+        let size = cx.size(steps);
+        // An earlier note stands for many messages, and a giant message says as much as many.
+        let has_note = steps.iter().any(|step| step.kind() == StepKind::Note);
+        let enough =
+            size.messages >= self.min_messages || has_note || size.tokens >= self.min_messages.saturating_mul(1000);
+        enough && size.tokens >= 120 && room >= 60
+    }
+
+    /// The start of a cache key: all the settings that change what a summary says.
+    pub fn key(&self) -> Key {
+        Key::of(format!("{:?}", (&self.schema, &self.prompt, &self.focus, self.target_ratio)))
+    }
+
+    /// The transcript in its fence, with the instructions both before and after it.
+    pub(crate) fn prompt(&self, schema: &AnySchema, transcript: &str, tokens: usize) -> String {
+        let (fenced, form) = (format!("<transcript>\n{transcript}</transcript>"), schema.prompt);
+        let opening = match &self.prompt {
+            Some(template) => template.replace("{content}", &fenced),
+            None => format!("{}\n{fenced}", include_str!("prompts/before.txt")),
+        };
+        let focus = self.focus.as_ref().map_or(String::new(), |focus| format!("Pay most attention to this: {focus}\n"));
+        // Paths and identifiers take several tokens a word.
+        let words = tokens * 2 / 5;
+        format!("{opening}\n\n{}{focus}Use at most {words} words.\n\n{form}", include_str!("prompts/after.txt"))
+    }
+}
+
+pub(crate) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
+}

@@ -1,0 +1,97 @@
+//! Summaries ahead of need, so that the request that crosses the budget waits for no model.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use compact_core::{Conversation, Key, Result};
+use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
+
+use crate::{Compacted, Compactor, Input};
+
+/// The most conversations that are being summarized at a time. Any other has its turn on a later request.
+const AT_ONCE: usize = 16;
+
+/// Runs summaries in the background, on the caller's tokio runtime.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> compaction::Result<()> {
+/// # let request = r#"[{"role": "user", "content": "Hello"}]"#;
+/// use compaction::{Ahead, Compactor};
+///
+/// let compactor = Compactor::new(100_000)?; // with `.model(...)` in real use
+/// let ahead = Ahead::new(std::time::Duration::ZERO);
+/// let compacted = ahead.compact(&compactor, request).await?;
+/// # assert_eq!(compacted.json(), request);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Ahead {
+    wait: Duration,
+    permits: Arc<Semaphore>,
+    running: Arc<Mutex<HashSet<Key>>>,
+}
+
+impl Ahead {
+    /// A compaction waits at most `wait` for summaries. The next strategy covers for those that are late.
+    pub fn new(wait: Duration) -> Self {
+        Self { wait, permits: Arc::new(Semaphore::new(AT_ONCE)), running: Arc::default() }
+    }
+
+    /// Compacts with the summaries that are ready, and starts on those that will be needed next.
+    pub async fn compact(&self, compactor: &Compactor, input: &(impl Input + ?Sized)) -> Result<Compacted> {
+        let request = input.request(&compactor.reader, compactor.format)?;
+        self.catch_up(compactor, request.conversation()).await;
+        let compacted = compactor.with(|options| options.prepared_only = true).compact(&*request).await?;
+        self.prepare(compactor, request.conversation());
+        Ok(compacted)
+    }
+
+    /// If a compaction is due, gives its summaries the set time to finish.
+    pub async fn catch_up(&self, compactor: &Compactor, conversation: &Conversation) {
+        let tokenizer = compactor.tokenizer(conversation);
+        if !self.wait.is_zero()
+            && compactor.engine.is_due(compactor.job(conversation, &tokenizer)).await.unwrap_or(false)
+            && let Some(task) = self.spawn(compactor, conversation, None)
+        {
+            // The task goes on after a time-out, and its summaries serve the next compaction.
+            _ = tokio::time::timeout(self.wait, task).await;
+        }
+    }
+
+    /// Starts summarizing in the background, unless this conversation is at it already.
+    pub fn prepare(&self, compactor: &Compactor, conversation: &Conversation) -> Option<JoinHandle<Result<()>>> {
+        let key = conversation.opening().then(&compactor.options.tenant);
+        let is_first = compactor.engine.has_model() && self.running.lock().ok()?.insert(key);
+        self.spawn(compactor, conversation, Some(is_first.then(|| Turn { key, running: self.running.clone() })?))
+    }
+
+    fn spawn(
+        &self,
+        compactor: &Compactor,
+        conversation: &Conversation,
+        turn: Option<Turn>,
+    ) -> Option<JoinHandle<Result<()>>> {
+        let permit = self.permits.clone().try_acquire_owned().ok()?;
+        let (compactor, conversation) = (compactor.clone(), conversation.clone());
+        Some(tokio::spawn(async move {
+            let (_held, tokenizer) = ((permit, turn), compactor.tokenizer(&conversation));
+            compactor.engine.prepare(compactor.job(&conversation, &tokenizer)).await
+        }))
+    }
+}
+
+/// Marks a conversation as being summarized, until dropped.
+struct Turn {
+    key: Key,
+    running: Arc<Mutex<HashSet<Key>>>,
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        if let Ok(mut running) = self.running.lock() {
+            running.remove(&self.key);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Filling the room: the user's words first, then whatever adds most for its tokens.
+
+use std::collections::BinaryHeap;
+
+use compact_core::note::Source;
+use compact_core::{Meter, words};
+use foldhash::HashSet;
+
+use crate::k;
+use crate::record::{Line, Record};
+
+/// Bytes up to which a message was typed. Of a longer one, the start and the end were.
+const TYPED: usize = 1200;
+/// Tokens for a gap's mark, and for one with a line number.
+const GAP: usize = 2;
+const NUMBERED_GAP: usize = 5;
+
+/// For each line, whether it goes in the record.
+pub(crate) fn choose(record: &Record<'_>, room: usize, meter: Meter<'_>) -> Vec<bool> {
+    let mut selection = Selection {
+        record,
+        meter,
+        chosen: vec![false; record.lines.len()],
+        opened: vec![false; record.passages.len()],
+        weights: record.weights.clone(),
+        present: record.present.clone(),
+        density: meter.text("the quick brown fox jumps over the lazy dog") as f32 / 9.0,
+        used: 0,
+    };
+    // In plain dialogue the other side says as much as the user does.
+    let has_tools = record.passages.iter().any(|passage| matches!(passage.entry.source, Source::Call | Source::Notice));
+    selection.users_words(room, if has_tools { room * 4 / 5 } else { room * 3 / 5 });
+    selection.summaries(room.min(selection.used + room / 2));
+    selection.best_value(room);
+    selection.chosen
+}
+
+struct Selection<'r, 'a> {
+    record: &'r Record<'a>,
+    meter: Meter<'r>,
+    chosen: Vec<bool>,
+    opened: Vec<bool>,
+    /// A name's weight falls to nothing once the record holds it.
+    weights: Vec<f32>,
+    present: HashSet<u64>,
+    /// The meter's tokens for each one of a typical tokenizer.
+    density: f32,
+    used: usize,
+}
+
+impl Selection<'_, '_> {
+    fn users_words(&mut self, room: usize, share: usize) {
+        let record = self.record;
+        let messages = record.passages.iter().filter(|passage| !passage.kept && passage.entry.source == Source::User);
+        let typed = |line: &Line| {
+            let passage = &record.passages[line.passage as usize];
+            let length = passage.entry.text.len();
+            length <= TYPED || (line.span.end as usize) < TYPED / 2 || length - (line.span.start as usize) < TYPED / 4
+        };
+        // The oldest rules frame the whole task and the newest may overrule them, so the middle ones yield first.
+        let lines = messages.clone().flat_map(|message| message.lines.clone());
+        let mut rules: Vec<_> =
+            lines.filter(|&at| words::is_rule(record.text(&record.lines[at]))).enumerate().collect();
+        let count = rules.len();
+        rules.sort_by_key(|&(nth, at)| (!typed(&record.lines[at]), nth.min(count - 1 - nth)));
+        for (_, at) in rules {
+            let limit = if typed(&record.lines[at]) { room * 3 / 5 } else { room / 4 };
+            self.take_new(at, limit);
+        }
+        // The first message is the task, and often says its limits in words that no list of cues would catch.
+        for message in messages.clone().take(1).chain(messages.rev()) {
+            for at in message.lines.clone().filter(|&at| typed(&record.lines[at])) {
+                self.take_new(at, share);
+            }
+        }
+    }
+
+    /// An earlier summary goes whole or not at all.
+    fn summaries(&mut self, limit: usize) {
+        let record = self.record;
+        for passage in record.passages.iter().rev().filter(|p| !p.kept && p.entry.source == Source::Summary) {
+            let size = self.meter.text(&passage.entry.to_string());
+            if self.used + size <= limit {
+                self.used += size;
+                passage.lines.clone().for_each(|at| self.mark(at));
+            }
+        }
+    }
+
+    /// Lazy greedy selection. A line's gain only falls as others are taken, so a stale rank is an upper bound.
+    fn best_value(&mut self, room: usize) {
+        let record = self.record;
+        let open = record.passages.iter().filter(|passage| !passage.kept && passage.entry.source != Source::Summary);
+        let rank = |selection: &Self, at: usize| (selection.value(at).to_bits(), at as u32);
+        let mut queue: BinaryHeap<_> =
+            open.flat_map(|passage| passage.lines.clone()).map(|at| rank(self, at)).collect();
+        let mut misses = 0;
+        while let Some((value @ 1.., at)) = queue.pop().filter(|_| misses < 32) {
+            let (at, now) = (at as usize, rank(self, at as usize));
+            if self.chosen[at] {
+                continue;
+            }
+            if now.0 < value && queue.peek().is_some_and(|next| now < *next) {
+                queue.push(now);
+                continue;
+            }
+            let passage = record.lines[at].passage as usize;
+            let was_open = self.opened[passage];
+            if now.0 == 0 || !self.take(at, room) {
+                misses += usize::from(now.0 > 0);
+                continue;
+            }
+            // What shares a label or adjoins a chosen line has just become cheaper.
+            let lines = record.passages[passage].lines.clone();
+            let cheaper = if was_open { at.saturating_sub(1).max(lines.start)..(at + 2).min(lines.end) } else { lines };
+            queue.extend(cheaper.filter(|&at| !self.chosen[at]).map(|at| rank(self, at)));
+        }
+    }
+
+    /// Worth per estimated token.
+    fn value(&self, at: usize) -> f32 {
+        let guess = |at: usize| self.density * (self.record.lines[at].span.len() as f32 / 3.6 + 1.0);
+        let (mut gain, mut cost) = (self.gain(at), guess(at) + self.frame(at) as f32);
+        if let Some(head) = self.head_needed(at) {
+            // The lines that follow will share this cost.
+            gain += k("head_share", 0.5) * self.gain(head);
+            cost += k("head_share", 0.5) * (guess(head) + self.frame(head) as f32);
+        }
+        gain / cost
+    }
+
+    fn gain(&self, at: usize) -> f32 {
+        let line = &self.record.lines[at];
+        let names: f32 = self.record.names_in(line).iter().map(|&name| self.weights[name as usize]).sum();
+        names + if self.present.contains(&line.hash) { 0.0 } else { line.worth }
+    }
+
+    /// The first line of the call that this line belongs under, if that isn't in the record yet.
+    fn head_needed(&self, at: usize) -> Option<usize> {
+        let passage = &self.record.passages[self.record.lines[at].passage as usize];
+        let call = passage.call.map_or(passage, |call| &self.record.passages[call]);
+        Some(call.lines.start).filter(|&head| call.entry.source == Source::Call && head != at && !self.chosen[head])
+    }
+
+    /// The tokens of the label and the gap marks that taking this line adds. Closing a gap takes some back.
+    fn frame(&self, at: usize) -> isize {
+        let line = &self.record.lines[at];
+        let passage = &self.record.passages[line.passage as usize];
+        let gap = if line.number.is_some() { NUMBERED_GAP } else { GAP } as isize;
+        let (first, last) = (at == passage.lines.start, at + 1 == passage.lines.end);
+        let tokens = if self.opened[line.passage as usize] {
+            gap * (1 - isize::from(first || self.chosen[at - 1]) - isize::from(last || self.chosen[at + 1]))
+        } else {
+            let label = if passage.entry.source == Source::Call { 6 } else { 3 };
+            label + if first { 0 } else { gap } + if last { 0 } else { GAP as isize }
+        };
+        (tokens.max(-(GAP as isize)) as f32 * self.density).round() as isize
+    }
+
+    /// Takes a line unless the result says the same already. A short reply means something new each time.
+    fn take_new(&mut self, at: usize, limit: usize) {
+        let line = &self.record.lines[at];
+        if !self.chosen[at] && self.used < limit && (line.span.len() < 25 || !self.present.contains(&line.hash)) {
+            self.take(at, limit);
+        }
+    }
+
+    /// Takes a line, and its call's first line, if they fit.
+    fn take(&mut self, at: usize, limit: usize) -> bool {
+        let needed = [self.head_needed(at), Some(at)].into_iter().flatten();
+        let size = |at: usize| {
+            let text = self.record.text(&self.record.lines[at]);
+            // A line break joins the punctuation before it in one token.
+            let line_break = isize::from(!text.ends_with(['{', '}', ')', ';', ',', '.', ':']));
+            self.meter.text(text) as isize + line_break + self.frame(at)
+        };
+        let used = self.used.saturating_add_signed(needed.clone().map(size).sum());
+        if used <= limit {
+            self.used = used;
+            needed.for_each(|at| self.mark(at));
+        }
+        used <= limit
+    }
+
+    fn mark(&mut self, at: usize) {
+        let line = &self.record.lines[at];
+        self.chosen[at] = true;
+        self.opened[line.passage as usize] = true;
+        self.present.insert(line.hash);
+        self.record.names_in(line).iter().for_each(|&name| self.weights[name as usize] = 0.0);
+    }
+}

@@ -1,0 +1,115 @@
+//! Summarizes a history segment by segment: each once, from its originals, and many at a time.
+//!
+//! A summary of summaries loses detail each round, so the oldest are merged only when they outgrow their room.
+//!
+//! ```
+//! use compact_core::Stage;
+//! use compact_segmented::Segmented;
+//!
+//! let stage = Stage::new(Segmented { concurrency: 4, ..Segmented::default() });
+//! assert_eq!(stage.name(), "segmented");
+//! ```
+
+mod segments;
+mod writer;
+
+use compact_core::note::{Entry, Source};
+use compact_core::{Context, Error, Plan, Result, Strategy, Summary, async_trait, words};
+use compact_schemas::Summarizer;
+use serde::{Deserialize, Serialize};
+use writer::{Told, Writer};
+
+/// The share of the space for recent steps.
+const RECENT: f64 = 0.35;
+
+/// The `segmented` strategy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Segmented {
+    /// A segment ends at the first step boundary after this many tokens, or after a quarter of the budget.
+    pub segment_tokens: usize,
+    /// The most model calls at a time.
+    pub concurrency: usize,
+    /// How each summary is asked for.
+    #[serde(flatten)]
+    pub summarizer: Summarizer,
+}
+
+impl Default for Segmented {
+    fn default() -> Self {
+        Self { segment_tokens: 12_000, concurrency: 8, summarizer: Summarizer::default() }
+    }
+}
+
+#[async_trait]
+impl Strategy for Segmented {
+    async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
+        if plan.fits() {
+            return Ok(());
+        }
+        let untouched = plan.clone();
+        let older = plan.keep_recent(RECENT, self.summarizer.recent_messages);
+        let Some(last) =
+            older.last().filter(|_| self.summarizer.is_worth_a_call(cx, &older, plan.room_for_summaries()))
+        else {
+            *plan = untouched;
+            plan.remark("too few messages, or too little room, to be worth a summary");
+            return Ok(());
+        };
+        let segments = segments::split(cx, self.size(cx)).up_to(last.index(), cx, &self.summarizer);
+        plan.drop(segments.iter().flatten().copied());
+        let (room, older) = (plan.room_for_summaries(), plan.keep_recent(RECENT, 0));
+        let told = match cx.model() {
+            Some(model) => {
+                let writer = Writer::new(self, cx, model, room)?;
+                let (told, failures) = writer.tell(segments).await;
+                if let Some(failure) = failures.first().filter(|_| told.is_empty()) {
+                    return Err(Error::Strategy(failure.clone()));
+                }
+                failures.into_iter().for_each(|failure| plan.degrade(failure));
+                told
+            }
+            None => {
+                plan.remark("no model is set, so this is an overview built from the conversation");
+                let entries: Vec<_> =
+                    cx.steps().take(older[older.len() - 1].index() + 1).flat_map(|step| step.entries()).collect();
+                let summary =
+                    Summary { replaced: cx.size(&older), ..Summarizer::without_model(&entries, room, cx.meter()) };
+                vec![Told { steps: older.clone(), summary }]
+            }
+        };
+        for Told { steps, summary } in told {
+            // One that an earlier note held is only text by now.
+            match summary.data.is_null() {
+                true => plan.note(steps, Entry::new(Source::Summary, summary.text)),
+                false => plan.summary(steps, summary),
+            }
+        }
+        if !plan.is_followed() {
+            words::quote(plan, older);
+        }
+        Ok(())
+    }
+
+    async fn prepare(&self, cx: &Context<'_>) -> Result<()> {
+        let Some(model) = cx.model() else { return Ok(()) };
+        // Less room than a compaction will have, so that every merge it needs is ready.
+        let writer = Writer::new(self, cx, model, cx.space() / 4)?;
+        let (_, failures) = writer.tell(segments::split(cx, self.size(cx)).finished).await;
+        failures.into_iter().next().map_or(Ok(()), |failure| Err(Error::Strategy(failure)))
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.concurrency {
+            0 => Err(Error::Settings("segmented.concurrency must be at least 1".into())),
+            _ => self.summarizer.check(),
+        }
+    }
+}
+
+impl Segmented {
+    fn size(&self, cx: &Context<'_>) -> usize {
+        self.segment_tokens.min(cx.budget() / 4).max(500)
+    }
+}
+
+compact_core::register!(Segmented, "segmented", "Summarizes each segment of the older steps once, concurrently");

@@ -1,0 +1,120 @@
+//! One rolling summary of the older steps, and the recent ones word for word.
+//!
+//! Each compaction gives the model the previous summary and only the steps since, in both ways of calling.
+//!
+//! ```
+//! use compact_core::Stage;
+//! use compact_summarize::Summarize;
+//!
+//! let mut summarize = Summarize::default();
+//! summarize.summarizer.schema = "five-field".into();
+//! assert_eq!(Stage::new(summarize).name(), "summarize");
+//! ```
+
+use compact_core::note::{Entry, Source};
+use compact_core::{Context, Error, Key, Model, Plan, Result, Step, Strategy, Summary, async_trait, words};
+use compact_schemas::{Session, Summarizer};
+use serde::{Deserialize, Serialize};
+
+/// The share of the space for recent steps.
+const RECENT: f64 = 0.35;
+
+/// The `summarize` strategy.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Summarize {
+    /// How the summary is asked for.
+    #[serde(flatten)]
+    pub summarizer: Summarizer,
+}
+
+#[async_trait]
+impl Strategy for Summarize {
+    async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
+        if plan.fits() {
+            return Ok(());
+        }
+        let untouched = plan.clone();
+        let older = plan.keep_recent(RECENT, self.summarizer.recent_messages);
+        let limit = self.limit(plan.room_for_summaries());
+        let Some(last) = older.last().filter(|_| self.summarizer.is_worth_a_call(cx, &older, limit)) else {
+            *plan = untouched;
+            plan.remark("too few messages, or too little room, to be worth a summary");
+            return Ok(());
+        };
+        // Protected steps among the older ones are read too: they say what the work was for.
+        let read: Vec<_> = cx.steps().take(last.index() + 1).collect();
+        let (covered, summary) = match cx.model() {
+            Some(model) => self.roll(cx, model, &read, limit, 0).await?,
+            None => {
+                plan.remark("no model is set, so this is an overview built from the conversation");
+                let entries: Vec<_> = read.iter().flat_map(|step| step.entries()).collect();
+                (read.len(), Some(Summarizer::without_model(&entries, limit, cx.meter())))
+            }
+        };
+        let summary = summary.ok_or_else(|| Error::Strategy("no summary is ready yet".into()))?;
+        let replaced = cx.size(&older[..older.partition_point(|step| step.index() < covered)]);
+        plan.summary(read[..covered].iter().copied(), Summary { replaced, ..summary });
+        if !plan.is_followed() {
+            words::quote(plan, older);
+        }
+        Ok(())
+    }
+
+    async fn prepare(&self, cx: &Context<'_>) -> Result<()> {
+        // Stops short of what the next compaction will keep, so that it can use the result.
+        let mut recent = 0;
+        let mut read: Vec<_> = cx.steps().collect();
+        while let Some(step) = read.pop().filter(|_| recent < cx.space() * 2 / 3) {
+            recent += cx.tokens(step);
+        }
+        if let Some(model) = cx.model().filter(|_| !read.is_empty()) {
+            self.roll(cx, model, &read, self.limit(cx.space() / 3), cx.budget() / 5).await?;
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        self.summarizer.check()
+    }
+}
+
+impl Summarize {
+    fn limit(&self, room: usize) -> usize {
+        room.min(self.summarizer.max_output / 2)
+    }
+
+    /// Extends the longest summary so far over `steps`, if they add `least` tokens. Gives the steps covered.
+    async fn roll(
+        &self,
+        cx: &Context<'_>,
+        model: &dyn Model,
+        steps: &[Step<'_>],
+        limit: usize,
+        least: usize,
+    ) -> Result<(usize, Option<Summary>)> {
+        // A summary written for a larger budget may not fit this one.
+        let start = self.summarizer.key().then(format!("rolling {}", cx.budget()));
+        let chain = steps.iter().scan(start, |key: &mut Key, step| {
+            *key = key.then(step.key());
+            Some(*key)
+        });
+        let mut keys: Vec<_> = chain.collect();
+        keys.reverse();
+        let (done, previous) = match cx.find_cached::<Summary>(&keys).await {
+            Some((at, summary)) => (steps.len() - at, Some(summary)),
+            None => (0, None),
+        };
+        if done == steps.len() || cx.size(&steps[done..]).tokens < least {
+            return Ok((done, previous));
+        }
+        let earlier = previous.as_ref().map(|summary| Entry::new(Source::Summary, &*summary.text));
+        let entries: Vec<_> = earlier.into_iter().chain(steps[done..].iter().flat_map(|step| step.entries())).collect();
+        let session = Session::new(&self.summarizer, model, cx.meter())?;
+        Ok(match cx.cached(keys[0], session.summarize(&entries, limit)).await? {
+            Some(summary) => (steps.len(), Some(summary)),
+            None => (done, previous),
+        })
+    }
+}
+
+compact_core::register!(Summarize, "summarize", "Keeps one rolling summary of the older steps");
