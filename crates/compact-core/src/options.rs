@@ -54,7 +54,7 @@ pub struct Options {
     pub pins: Vec<usize>,
     /// Keep this many of the last messages word for word.
     pub keep_messages: usize,
-    /// Keep this many of the last tokens word for word.
+    /// Keep the whole steps within this many of the last tokens word for word.
     pub keep_tokens: usize,
     /// The index of the newest message that a person wrote, for callers who know.
     pub request: Option<usize>,

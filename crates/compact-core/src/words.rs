@@ -1,6 +1,5 @@
 //! The user's own words, which strategies copy and never paraphrase.
 
-use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
@@ -30,6 +29,14 @@ pub fn is_rule(text: &str) -> bool {
     })
 }
 
+/// Orders rules, given oldest first, by which to keep first.
+///
+/// The oldest frame the whole task and the newest may overrule them, so those in the middle yield.
+pub fn rank_rules<T: Copy>(rules: &mut Vec<T>) {
+    let from_either_end = |nth: usize| if nth.is_multiple_of(2) { nth / 2 } else { rules.len() - 1 - nth / 2 };
+    *rules = (0..rules.len()).map(|nth| rules[from_either_end(nth)]).collect();
+}
+
 /// Copies what the user wrote in `steps` into the plan's notes, as its room allows: rules first, then the newest.
 pub fn quote<'a>(plan: &mut Plan<'_>, steps: impl IntoIterator<Item = Step<'a>>) {
     let meter = plan.context().meter();
@@ -41,12 +48,13 @@ pub fn quote<'a>(plan: &mut Plan<'_>, steps: impl IntoIterator<Item = Step<'a>>)
             quotes.push((step, rules, entry, None));
         }
     }
-    let mut order: Vec<_> = (0..quotes.len()).collect();
-    order.sort_by_key(|&at| (at > 0, Reverse(at)));
+    let mut rules: Vec<_> = (0..quotes.len()).filter(|&at| quotes[at].1.is_some()).collect();
+    rank_rules(&mut rules);
+    let newest = (0..quotes.len()).take(1).chain((1..quotes.len()).rev()).collect();
     let mut left = plan.room().max(0) as usize;
     // Rules get their room first. A whole message then takes the place of its rules where it fits.
-    for whole in [false, true] {
-        for &at in &order {
+    for (whole, order) in [(false, rules), (true, newest)] {
+        for at in order {
             let (_, rules, entry, chosen) = &mut quotes[at];
             let Some(entry) = (if whole { Some(&*entry) } else { rules.as_ref() }) else { continue };
             let freed = chosen.as_ref().map_or(0, |(_, size)| *size);

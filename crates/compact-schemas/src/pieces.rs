@@ -32,7 +32,8 @@ impl Unread {
                 piece.push_back((entry, size));
             } else if size > tokens && left > tokens / 4 && middle > 0 {
                 // Ending on a line keeps a name whole.
-                let cut = entry.text[..middle].rfind(['\n', ' ']).filter(|&at| at > middle / 2).unwrap_or(middle);
+                let near_middle = |space| entry.text[..middle].rfind(space).filter(|&at| at > middle / 2);
+                let cut = ['\n', ' '].into_iter().find_map(near_middle).unwrap_or(middle);
                 for text in [entry.text.substr(cut..), entry.text.substr(..cut)] {
                     self.0.push_front(sized(Entry { text, ..entry.clone() }, meter));
                 }

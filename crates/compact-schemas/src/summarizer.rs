@@ -3,7 +3,9 @@
 use std::time::SystemTime;
 
 use compact_core::note::{Entry, Source};
-use compact_core::{Context, Counter, Error, History, Key, Meter, Model, Result, Size, Step, StepKind, Summary, text};
+use compact_core::{
+    Context, Counter, Error, History, Key, Meter, Model, Plan, Result, Size, Step, StepKind, Summary, text, words,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{AnySchema, FourSection, OverviewAbstract, Schema, Session};
@@ -140,6 +142,14 @@ impl Summarizer {
         let enough =
             size.messages >= self.min_messages || has_note || size.tokens >= self.min_messages.saturating_mul(1000);
         enough && size.tokens >= 120 && room >= 60
+    }
+
+    /// For steps that are not worth a call: says so, and keeps the user's words unless the next strategy will.
+    pub fn skip(plan: &mut Plan<'_>, steps: Vec<Step<'_>>) {
+        plan.remark("too few messages, or too little room, to be worth a summary");
+        if !plan.is_followed() {
+            words::quote(plan, steps);
+        }
     }
 
     /// The start of a cache key: all the settings that change what a summary says.

@@ -11,6 +11,7 @@
 //! assert_eq!(Stage::new(Distill { recent: 0.5 }).name(), "distill");
 //! ```
 
+mod excerpts;
 mod lines;
 mod names;
 mod record;
@@ -39,7 +40,7 @@ pub struct Distill {
 
 impl Default for Distill {
     fn default() -> Self {
-        Self { recent: k("recent", 0.2) as f64 }
+        Self { recent: k("recent", 0.1) as f64 }
     }
 }
 
@@ -73,3 +74,8 @@ impl Strategy for Distill {
 }
 
 compact_core::register!(Distill, "distill", "Turns the older steps into a record of exact lines, with no model");
+
+#[test]
+fn conforms() {
+    compact_eval::conformance::assert_conforms(compact_core::Stage::new(Distill::default()));
+}

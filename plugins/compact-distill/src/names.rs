@@ -6,8 +6,14 @@ use foldhash::HashMap;
 #[derive(Default)]
 pub(crate) struct Names {
     ids: HashMap<u64, u32>,
-    /// For each name, whether it is an ordinary word.
-    pub(crate) is_word: Vec<bool>,
+    pub(crate) kinds: Vec<Kind>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Identifier,
+    Word,
 }
 
 const LOWER: u8 = 1;
@@ -48,11 +54,11 @@ impl Names {
             let follows = |joiner| start > 1 && bytes[start - 1] == joiner && CLASSES[bytes[start - 2] as usize] != 0;
             let is_extension = follows(b'.') && at - start <= 4 && seen == LOWER && bytes.get(at) != Some(&b'(');
             if is_extension {
-                found.push(self.id(&bytes[stem..at], false));
+                found.push(self.id(&bytes[stem..at], Kind::File));
             } else if (4..=80).contains(&(at - start)) && (humped || seen & (DIGIT | JOINER) != 0) {
-                found.push(self.id(&bytes[start..at], false));
+                found.push(self.id(&bytes[start..at], Kind::Identifier));
             } else if prose && (at - start >= 5 || seen & (DIGIT | UPPER) != 0 && at - start >= 2) {
-                found.push(self.id(&bytes[start..at], true));
+                found.push(self.id(&bytes[start..at], Kind::Word));
             }
             if !follows(b'-') {
                 stem = start;
@@ -69,18 +75,21 @@ impl Names {
             if word.contains(|c| c >= '\u{e00}') {
                 let starts = word.char_indices().map(|(at, _)| at).chain([word.len()]);
                 found.extend(
-                    starts.clone().zip(starts.skip(2)).map(|(from, to)| self.id(&word.as_bytes()[from..to], true)),
+                    starts
+                        .clone()
+                        .zip(starts.skip(2))
+                        .map(|(from, to)| self.id(&word.as_bytes()[from..to], Kind::Word)),
                 );
             } else if word.chars().count() >= 5 {
-                found.push(self.id(word.as_bytes(), true));
+                found.push(self.id(word.as_bytes(), Kind::Word));
             }
         }
     }
 
-    fn id(&mut self, name: &[u8], is_word: bool) -> u32 {
+    fn id(&mut self, name: &[u8], kind: Kind) -> u32 {
         *self.ids.entry(hash(name)).or_insert_with(|| {
-            self.is_word.push(is_word);
-            self.is_word.len() as u32 - 1
+            self.kinds.push(kind);
+            self.kinds.len() as u32 - 1
         })
     }
 }

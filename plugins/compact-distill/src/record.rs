@@ -110,8 +110,10 @@ impl<'a> Record<'a> {
             let distinct = start + dedup(&mut self.mentions[start..]);
             self.mentions.truncate(distinct);
             let (span, mentions) = (span.start as u32..span.end as u32, start as u32..distinct as u32);
+            // A line of a patch is the same line as in the file.
+            let hash = hash(line.trim_start_matches(['+', '-', ' ', '\t']).as_bytes());
             let (passage, number) = (self.passages.len() as u32, number.or(marked.take()));
-            self.lines.push(Line { passage, span, number, hash: hash(line.as_bytes()), mentions, worth: 0.0 });
+            self.lines.push(Line { passage, span, number, hash, mentions, worth: 0.0 });
         });
         if kept {
             self.present.extend(self.lines[first..].iter().map(|line| line.hash));

@@ -57,13 +57,11 @@ impl Selection<'_, '_> {
             let length = passage.entry.text.len();
             length <= TYPED || (line.span.end as usize) < TYPED / 2 || length - (line.span.start as usize) < TYPED / 4
         };
-        // The oldest rules frame the whole task and the newest may overrule them, so the middle ones yield first.
         let lines = messages.clone().flat_map(|message| message.lines.clone());
-        let mut rules: Vec<_> =
-            lines.filter(|&at| words::is_rule(record.text(&record.lines[at]))).enumerate().collect();
-        let count = rules.len();
-        rules.sort_by_key(|&(nth, at)| (!typed(&record.lines[at]), nth.min(count - 1 - nth)));
-        for (_, at) in rules {
+        let mut rules: Vec<_> = lines.filter(|&at| words::is_rule(record.text(&record.lines[at]))).collect();
+        words::rank_rules(&mut rules);
+        rules.sort_by_key(|&at| !typed(&record.lines[at]));
+        for at in rules {
             let limit = if typed(&record.lines[at]) { room * 3 / 5 } else { room / 4 };
             self.take_new(at, limit);
         }
@@ -121,6 +119,13 @@ impl Selection<'_, '_> {
     fn value(&self, at: usize) -> f32 {
         let guess = |at: usize| self.density * (self.record.lines[at].span.len() as f32 / 3.6 + 1.0);
         let (mut gain, mut cost) = (self.gain(at), guess(at) + self.frame(at) as f32);
+        // A run of lines can be read and quoted. Scattered ones can hardly be either.
+        let line = &self.record.lines[at];
+        let lines = &self.record.passages[line.passage as usize].lines;
+        let neighbours =
+            [at.wrapping_sub(1), at + 1].into_iter().filter(|at| lines.contains(at) && self.chosen[*at]).count();
+        gain += k("run", 0.3) * neighbours as f32 * line.worth;
+        cost = cost.max(0.5);
         if let Some(head) = self.head_needed(at) {
             // The lines that follow will share this cost.
             gain += k("head_share", 0.5) * self.gain(head);

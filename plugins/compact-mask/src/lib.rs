@@ -58,3 +58,8 @@ fn describe(output: Piece<'_>) -> String {
 }
 
 compact_core::register!(Mask, "mask", "Replaces old tool outputs with a stub that says what was there");
+
+#[test]
+fn conforms() {
+    compact_eval::conformance::assert_conforms(compact_core::Stage::new(Mask::default()));
+}

@@ -46,13 +46,12 @@ impl Strategy for Segmented {
         if plan.fits() {
             return Ok(());
         }
-        let untouched = plan.clone();
+
         let older = plan.keep_recent(RECENT, self.summarizer.recent_messages);
         let Some(last) =
             older.last().filter(|_| self.summarizer.is_worth_a_call(cx, &older, plan.room_for_summaries()))
         else {
-            *plan = untouched;
-            plan.remark("too few messages, or too little room, to be worth a summary");
+            Summarizer::skip(plan, older);
             return Ok(());
         };
         let segments = segments::split(cx, self.size(cx)).up_to(last.index(), cx, &self.summarizer);
@@ -113,3 +112,8 @@ impl Segmented {
 }
 
 compact_core::register!(Segmented, "segmented", "Summarizes each segment of the older steps once, concurrently");
+
+#[test]
+fn conforms() {
+    compact_eval::conformance::assert_conforms(compact_core::Stage::new(Segmented::default()));
+}

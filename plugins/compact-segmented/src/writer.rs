@@ -79,7 +79,7 @@ impl<'a, 'cx> Writer<'a, 'cx> {
     /// One pass, which merges only as many groups as it takes to fit.
     async fn merge_oldest(&self, told: Vec<Told<'cx>>, failures: &mut Vec<String>) -> Vec<Told<'cx>> {
         let (mut excess, mut jobs) = (self.size(&told) - self.room, Vec::new());
-        for group in told.chunks(GROUP).filter(|group| group.len() > 1) {
+        for group in told.chunks_exact(GROUP.min(told.len())) {
             if excess > 0 {
                 excess = excess.saturating_sub(self.size(group) - (self.size(group) / 2).min(self.limit));
                 let mut steps: Vec<_> = group.iter().flat_map(|told| told.steps.iter().copied()).collect();
@@ -114,7 +114,8 @@ impl<'a, 'cx> Writer<'a, 'cx> {
         steps: Vec<Step<'cx>>,
     ) -> (usize, Result<Option<Told<'cx>>, String>) {
         // A segment of pictures or reasoning has next to nothing to read.
-        if entries.iter().map(|entry| entry.text.len()).sum::<usize>() < 400 {
+        let is_merge = entries.iter().all(|entry| entry.source == Source::Summary) && entries.len() > 1;
+        if !is_merge && entries.iter().map(|entry| entry.text.len()).sum::<usize>() < 400 {
             return (at, Ok(None));
         }
         let key =

@@ -33,12 +33,11 @@ impl Strategy for Summarize {
         if plan.fits() {
             return Ok(());
         }
-        let untouched = plan.clone();
+
         let older = plan.keep_recent(RECENT, self.summarizer.recent_messages);
         let limit = self.limit(plan.room_for_summaries());
         let Some(last) = older.last().filter(|_| self.summarizer.is_worth_a_call(cx, &older, limit)) else {
-            *plan = untouched;
-            plan.remark("too few messages, or too little room, to be worth a summary");
+            Summarizer::skip(plan, older);
             return Ok(());
         };
         // Protected steps among the older ones are read too: they say what the work was for.
@@ -118,3 +117,8 @@ impl Summarize {
 }
 
 compact_core::register!(Summarize, "summarize", "Keeps one rolling summary of the older steps");
+
+#[test]
+fn conforms() {
+    compact_eval::conformance::assert_conforms(compact_core::Stage::new(Summarize::default()));
+}

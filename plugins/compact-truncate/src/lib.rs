@@ -35,3 +35,8 @@ impl Strategy for Truncate {
 }
 
 compact_core::register!(Truncate, "truncate", "Drops the oldest steps, and keeps the first task");
+
+#[test]
+fn conforms() {
+    compact_eval::conformance::assert_conforms(compact_core::Stage::new(Truncate::default()));
+}

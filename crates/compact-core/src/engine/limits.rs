@@ -164,7 +164,7 @@ impl Limits {
     }
 
     fn find_floor(&mut self, history: &History, reasons: &[&'static str], meter: Meter<'_>, target: f64) {
-        let (mut floor, mut shrinkable, mut first_edit) = (self.base, 0, self.edited_from);
+        let (mut floor, mut free, mut shrinkable, mut first_edit) = (self.base, 0, 0, self.edited_from);
         for step in history.steps() {
             let at = step.index();
             let mut least = self.sizes[at];
@@ -172,6 +172,7 @@ impl Limits {
                 Guard::Free => {
                     floor += if at > 0 && self.guards[at - 1] == Guard::Free { 0 } else { self.terse };
                     first_edit = first_edit.min(step.ids().start);
+                    free += least + self.note;
                     continue;
                 }
                 Guard::Held => {
@@ -193,7 +194,7 @@ impl Limits {
         self.floor = floor + self.voidable(first_edit);
         // The last output is what the agent is about to read, so it comes on top of the target, within reason.
         let room = self.budget.saturating_sub(self.floor);
-        let held = shrinkable.min(room / 3 * 2);
+        let held = shrinkable.min(room - (room / 3).min(free));
         self.space = (room - held).min((room as f64 * target) as usize);
         self.excess = shrinkable - held;
         self.target = self.floor + held + self.space;

@@ -60,7 +60,9 @@ impl Repaired {
             (_, Blank::NotEmpty) => blank_text(part) && part.text().is_empty(),
             (_, Blank::NotWhitespace) => blank_text(part),
         };
-        let empty = message.parts().iter().all(blank_text);
+        // Where a turn is many items, one of them may say nothing: reasoning can even depend on it.
+        let is_item = rules.itemized && message.role() == Role::Assistant;
+        let empty = !is_item && message.parts().iter().all(blank_text) || message.parts().is_empty();
         if message.role() == Role::System || !empty && !message.parts().iter().any(refused) {
             return Some(message.clone());
         }

@@ -123,6 +123,7 @@ fn harness_tag(text: &str) -> Option<&str> {
     let tag = &text[..text.find(|c: char| !c.is_ascii_lowercase() && c != '-' && c != '_')?];
     let mut words = tag.split(['-', '_']);
     // People write one-word tags such as `<command>` themselves, and a slash command's arguments are theirs.
-    let compound = tag.contains(['-', '_']) && !tag.ends_with("args") || matches!(tag, "observation" | "skill");
+    let compound = tag.contains(['-', '_']) && (!tag.ends_with("args") || text[tag.len()..].starts_with("></"))
+        || matches!(tag, "observation" | "skill");
     (compound && words.any(|word| TAG_WORDS.contains(&word))).then_some(tag)
 }

@@ -85,6 +85,7 @@ fn read_content(block: &Object) -> Result<Part, Fault> {
         Some((key @ ("text" | "json"), _)) => Part::new(Kind::Text, block.text(key)?),
         Some((key, _)) => match block.object(key).object("source") {
             source if source.has("text") => Part::new(Kind::Media, source.string("text")),
+            source if source.has("content") => Part::new(Kind::Media, source.text("content")?),
             source => Part::new(Kind::Media, "").attach([media::by_mime(key, &source.string("bytes"))]),
         },
         None => blocks::carried(Kind::Other, block)?,

@@ -31,6 +31,12 @@ impl Dialect for Responses {
             }
             "function_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("arguments")?)),
             "custom_tool_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("input")?)),
+            // The API takes an output that names no call, so it is no orphan.
+            "function_call_output" if id.is_empty() => (Role::Tool, blocks::carried(Kind::Other, item)?),
+            "local_shell_call_output" => {
+                let id = if id.is_empty() { item.string("id") } else { id };
+                (Role::Tool, blocks::carried(Kind::Result { id, name: "".into(), failed: false }, item)?)
+            }
             "function_call_output" | "custom_tool_call_output" => {
                 let output = blocks::join(result, Content::of_result(item.get("output"))?.parts(blocks::read)?);
                 (Role::Tool, blocks::refuse_if_blank(output, !item.has("output")))

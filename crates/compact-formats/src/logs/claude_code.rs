@@ -63,8 +63,11 @@ pub(super) fn request(log: impl Iterator<Item = Result<Value>>) -> Result<Value>
             }
         }
     }
-    let messages = messages.into_iter().filter(|(_, blocks)| !blocks.is_empty());
-    let messages: Vec<_> = messages.map(|(role, content)| json!({"role": role, "content": content})).collect();
+    messages.retain(|(_, blocks)| !blocks.is_empty());
+    // A log that stops while a tool runs gives the request before that call, which can be sent.
+    messages.pop_if(|(_, blocks)| blocks.iter().any(|block| block["type"] == "tool_use"));
+    let messages: Vec<_> =
+        messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
     Ok(json!({"model": model, "messages": messages}))
 }
 

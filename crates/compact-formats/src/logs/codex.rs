@@ -3,6 +3,10 @@
 use compact_core::Result;
 use serde_json::{Value, json};
 
+fn is_call(item: &Value) -> bool {
+    item["call_id"].is_string() && item["type"].as_str().is_some_and(|kind| kind.ends_with("_call"))
+}
+
 pub(super) fn request(records: impl Iterator<Item = Result<Value>>) -> Result<Value> {
     let (mut request, mut items, mut turns) = (json!({}), Vec::new(), Vec::new());
     for record in records {
@@ -29,6 +33,8 @@ pub(super) fn request(records: impl Iterator<Item = Result<Value>>) -> Result<Va
             _ => {}
         }
     }
+    // A log that stops while a tool runs gives the request before that call, which can be sent.
+    while items.pop_if(|item| item["type"] == "reasoning" || is_call(item)).is_some() {}
     request["input"] = items.into();
     Ok(request)
 }

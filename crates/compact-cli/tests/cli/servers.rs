@@ -1,0 +1,154 @@
+//! With real servers and real clients, all on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use compact_eval::Transcript;
+use compaction::{Format, Report};
+use serde_json::{Value, json};
+
+use crate::{BINARY, Folder, SAMPLE};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn http(address: &str, request: &str, body: &str) -> std::io::Result<String> {
+    let (mut socket, mut reply) = (TcpStream::connect(address)?, String::new());
+    write!(
+        socket,
+        "{request} HTTP/1.1\r\nhost: {address}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )?;
+    socket.read_to_string(&mut reply).map(|_| reply)
+}
+
+#[test]
+fn a_model_that_is_down_degrades_the_result_or_fails_a_strict_run() {
+    let folder = Folder::new();
+    let run = format!(
+        "OPENAI_API_KEY=unused run in.json --strategy summarize,distill --model m --base-url http://127.0.0.1:{}",
+        free_port()
+    );
+    assert!(folder.run(&run).says(0, "degraded").json()["messages"].is_array());
+    folder.run(&format!("{run} --strict")).says(1, "summarize failed: the model is unavailable");
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupted_run_leaves_its_files_whole_and_sent_no_vendors_key() {
+    let (folder, server) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}", server.local_addr().unwrap());
+    let mut command = Command::new(BINARY);
+    command.current_dir(folder.0.path()).env_clear().env("OPENAI_API_KEY", "vendor-key");
+    let mut run = Process(
+        command.args(["run", "in.json", "-o", "out.json", "--model", "gpt-5", "--base-url", &url]).spawn().unwrap(),
+    );
+    let call = server.accept().unwrap().0;
+    assert!(
+        !BufReader::new(&call)
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .any(|line| line.contains("vendor-key"))
+    );
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", run.0.id())]).status().unwrap();
+    assert!(!run.0.wait().unwrap().success());
+    assert_eq!((folder.0.path().read_dir().unwrap().count(), &*folder.read("in.json")), (1, SAMPLE));
+}
+
+#[test]
+#[ignore = "needs the openai and anthropic Python packages"]
+fn the_official_clients_work_through_the_proxy() {
+    assert!(
+        Command::new("python3")
+            .arg(format!("{ROOT}/crates/compact-cli/tests/clients.py"))
+            .arg(BINARY)
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared, and runs a llama.cpp server"]
+fn a_real_model_summarizes_and_a_real_window_never_overflows() {
+    let port = free_port().to_string();
+    let start = Command::new("bash")
+        .args([&format!("{ROOT}/../shared/local-llm/start"), &port, "2048"])
+        .stderr(Stdio::null())
+        .spawn();
+    let (mut server, address) = (Process(start.unwrap()), format!("127.0.0.1:{port}"));
+    while !http(&address, "GET /health", "").is_ok_and(|reply| reply.starts_with("HTTP/1.1 200")) {
+        assert!(server.0.try_wait().unwrap().is_none(), "the server stopped");
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    summarizes(&address);
+    never_overflows(&address);
+}
+
+fn summarizes(address: &str) {
+    let folder = Folder::new();
+    let day = |chat: Transcript, day| {
+        chat.user(format!("What shall we do on day {day} in Oslo?"))
+            .assistant("Walk along the harbour, visit a museum, and eat fish soup. ".repeat(5))
+    };
+    folder.write(
+        "in.json",
+        (1..12).fold(Transcript::default(), day).user("Thanks!").request(Format::OpenAiChat).to_string(),
+    );
+    let limits = "window = 2048\nmax_output = 500\nmax_calls = 3\nrecent_messages = 1\ntarget_ratio = 0.9";
+    folder.write("compaction.toml", format!("[strategies.summarize]\n{limits}\n[strategies.segmented]\n{limits}"));
+    let run = |(strategy, schema)| {
+        let model = format!("--model smollm2 --base-url http://{address}/v1 --strategy {strategy} --schema {schema}");
+        folder
+            .run(&format!("run in.json --tokenizer o200k --ratio 0.8 -o out.json --report report.json {model}"))
+            .says(0, "model calls");
+        folder.run("inspect out.json").says(0, "valid     yes");
+        let report: Report = serde_json::from_str(&folder.read("report.json")).unwrap();
+        assert!(report.after.tokens <= report.budget && (report.degraded || !report.summaries.is_empty()));
+        println!("{strategy} {schema}: {} accepted in {} calls", report.summaries.len(), report.model_calls);
+        report.summaries.len()
+    };
+    let all = ["summarize", "segmented"]
+        .map(|strategy| ["four-section", "five-field", "overview-abstract"].map(|schema| (strategy, schema)));
+    // The model samples at random, and most of what it writes is unusable.
+    assert!((0..4).any(|_| all.into_iter().flatten().map(run).sum::<usize>() > 0));
+}
+
+fn never_overflows(upstream: &str) {
+    let arguments =
+        ["serve", "--upstream", &format!("http://{upstream}"), "--window", "2048", "--listen", "127.0.0.1:0"];
+    let mut proxy = Process(Command::new(BINARY).args(arguments).stderr(Stdio::piped()).spawn().unwrap());
+    let mut log = BufReader::new(proxy.0.stderr.take().unwrap())
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let (address, mut messages) = (log.next().unwrap()["address"].as_str().unwrap().to_owned(), Vec::new());
+    for turn in 0..30 {
+        let readings: String =
+            (0..14).map(|n| format!("Sensor {n} read {} degrees at noon.\n", 100 * turn + n)).collect();
+        messages.push(json!({"role": "user", "content": readings}));
+        let reply = http(
+            &address,
+            "POST /v1/chat/completions",
+            &json!({"model": "smollm2", "max_tokens": 8, "messages": messages}).to_string(),
+        )
+        .unwrap();
+        assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
+        let entry = log.next().unwrap();
+        assert!(entry["message"] == "relayed" && (turn < 29 || entry["before"].as_u64() > Some(3 * 2048)), "{entry}");
+        messages.push(json!({"role": "assistant", "content": "Noted."}));
+    }
+}

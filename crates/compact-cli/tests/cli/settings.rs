@@ -1,0 +1,51 @@
+//! Where settings come from.
+
+use crate::Folder;
+
+#[test]
+fn each_layer_overrides_the_one_before() {
+    let folder = Folder::new();
+    folder.write("compaction.toml", "\u{feff}budget = 2000\r\nstrategy = [\"mask\", \"truncate\"]\r\n");
+    folder.run("run in.json").says(0, "budget 2,000").says(0, "  mask: ");
+    folder
+        .run("COMPACTION_BUDGET=2100 COMPACTION_STRATEGIES__MASK__SPARE=shell,read_file run in.json")
+        .says(0, "budget 2,100")
+        .says(0, "mask: no edits");
+    folder.run("COMPACTION_BUDGET=2100 run in.json --ratio 1").says(0, "unchanged");
+}
+
+#[test]
+fn the_listed_defaults_are_a_settings_file() {
+    let folder = Folder::new();
+    let plain = folder.run("run in.json").out;
+    folder.write("compaction.toml", folder.run("strategies").says(0, "[strategies.segmented]").out);
+    assert_eq!(folder.run("run in.json").says(0, "compacted").out, plain);
+}
+
+#[test]
+fn a_mistake_is_named() {
+    let folder = Folder::new();
+    folder.run("COMPACTION_BUGET=1 run in.json").says(2, "buget");
+    folder.run("run in.json --config none.toml").says(2, "none.toml");
+    for (text, expected) in [
+        ("budgit = 1", "compaction.toml: unknown field `budgit`"),
+        ("budget = \"lots\"", "budget"),
+        ("budget = -5", "budget"),
+        ("budget = 1\nratio = 0.5", "only one of"),
+        ("budget = ", "line 1"),
+        ("[strategies.summarize]\nwindw = 1", "unknown setting summarize.windw"),
+    ] {
+        folder.write("compaction.toml", text);
+        folder.run("run in.json").says(2, expected);
+    }
+}
+
+#[test]
+fn only_a_named_file_may_say_where_to_send_things() {
+    let folder = Folder::new();
+    for key in ["base_url", "upstream", "store", "listen"] {
+        folder.write("compaction.toml", format!("{key} = \"http://127.0.0.1:1\""));
+        folder.run("run in.json").says(2, &format!("may not set {key}"));
+        folder.run("run in.json --config compaction.toml").says(0, "compacted");
+    }
+}

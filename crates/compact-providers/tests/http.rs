@@ -1,0 +1,212 @@
+//! Each client over real HTTP, against servers on loopback that these tests start.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use compact_core::{Completion, Finish, Model, ModelError, Prompt};
+use compact_providers::{Client, Provider};
+use serde_json::{Value, json};
+
+const KEY: &str = "a-made-up-key-for-tests";
+const ALL: [Provider; 7] = [
+    Provider::OpenAi,
+    Provider::Anthropic,
+    Provider::Gemini,
+    Provider::Ollama,
+    Provider::OpenRouter,
+    Provider::DeepSeek,
+    Provider::Compatible,
+];
+const HANG: &str = "hang";
+
+fn http(status: u16, headers: &str, body: impl ToString) -> String {
+    let body = body.to_string();
+    format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{headers}content-length: {}\r\n\r\n{body}", body.len())
+}
+
+/// Gives one answer to each connection, and passes on each request's head and body.
+fn serve(answers: Vec<String>) -> (String, Receiver<(String, Value)>) {
+    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for (answer, connection) in answers.into_iter().zip(listener.incoming()) {
+            let (mut connection, mut head) = (BufReader::new(connection.unwrap()), String::new());
+            while connection.read_line(&mut head).unwrap() > 2 {}
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
+            _ = sender.send((head, serde_json::from_reader(connection.by_ref().take(length)).unwrap()));
+            _ = if answer == HANG {
+                connection.read_to_end(&mut Vec::new()).map(drop)
+            } else {
+                connection.get_mut().write_all(answer.as_bytes())
+            };
+        }
+    });
+    (url, requests)
+}
+
+async fn ask(
+    provider: Provider,
+    answers: Vec<String>,
+    retries: usize,
+) -> (Result<Completion, ModelError>, Vec<(String, Value)>) {
+    let timeout = Duration::from_millis(if answers[0] == HANG { 200 } else { 20_000 });
+    let (url, requests) = serve(answers);
+    let client =
+        Client::builder(provider, "m").base_url(url).key(KEY).retries(retries).timeout(timeout).build().unwrap();
+    let prompt =
+        Prompt { text: "Sum up.".into(), schema: Some(json!({"title": "SCHEMA"})), max_output: 77, window: 8192 };
+    let reply = client.complete(&prompt).await;
+    assert!(!format!("{client:?} {reply:?}").contains(KEY));
+    (reply, requests.try_iter().collect())
+}
+
+fn reply(provider: Provider, reason: [&str; 3]) -> String {
+    http(
+        200,
+        "",
+        match provider {
+            Provider::Anthropic => json!({
+                "content": [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "Do"}, {"type": "text", "text": "ne"}],
+                "stop_reason": reason[0], "usage": {"input_tokens": 2, "cache_read_input_tokens": 8, "output_tokens": 3},
+            }),
+            Provider::Gemini => json!({
+                "candidates": [{"content": {"parts": [{"text": "hm", "thought": true}, {"text": "Done"}]}, "finishReason": reason[1]}],
+                "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 1, "thoughtsTokenCount": 2},
+            }),
+            Provider::Ollama => {
+                json!({"message": {"content": "Done"}, "done_reason": reason[2], "prompt_eval_count": 10, "eval_count": 3})
+            }
+            _ => json!({
+                "choices": [{"message": {"content": "Done", "reasoning_content": "hm"}, "finish_reason": reason[2]}],
+                "usage": {"prompt_tokens": 10, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 8}},
+            }),
+        },
+    )
+}
+
+fn done(provider: Provider) -> String {
+    reply(provider, ["end_turn", "STOP", "stop"])
+}
+
+#[tokio::test]
+async fn case_19_each_api_is_asked_and_read_in_its_own_terms() {
+    for provider in ALL {
+        let (answer, requests) = ask(provider, vec![done(provider)], 0).await;
+        let (answer, (head, body)) = (answer.unwrap(), &requests[0]);
+        assert_eq!(
+            (&*answer.text, answer.finish, answer.usage.map(|u| (u.input, u.output))),
+            ("Done", Finish::Done, Some((10, 3)))
+        );
+        let (path, header, limit, format) = match provider {
+            Provider::Anthropic => ("/v1/messages", "x-api-key: ", "/max_tokens", "/output_config/format/schema"),
+            Provider::Gemini => (
+                "/v1beta/models/m:generateContent",
+                "x-goog-api-key: ",
+                "/generationConfig/maxOutputTokens",
+                "/generationConfig/responseJsonSchema",
+            ),
+            Provider::Ollama => ("/api/chat", "Bearer ", "/options/num_predict", "/format"),
+            _ => ("/chat/completions", "Bearer ", "/max_tokens", "/response_format/type"),
+        };
+        assert!(head.starts_with(&format!("POST {path} ")) && head.contains(&format!("{header}{KEY}\r\n")), "{head}");
+        assert!(body.pointer(limit) == Some(&json!(77)) && body.pointer(format).is_some(), "{body}");
+        assert!(["truncation", "temperature", "tools"].iter().all(|key| body.get(key).is_none()));
+        assert!(provider != Provider::Ollama || body["truncate"] == false && body["options"]["num_ctx"] == 8192);
+
+        let finish = async |reason| ask(provider, vec![reply(provider, reason)], 0).await.0.unwrap().finish;
+        assert_eq!(finish(["max_tokens", "MAX_TOKENS", "length"]).await, Finish::CutOff);
+        assert!(matches!(finish(["refusal", "SAFETY", "tool_calls"]).await, Finish::Unusable(_)));
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_hangs_resets_or_answers_garbage_is_unavailable() {
+    let cut_short = "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{".to_owned();
+    for provider in ALL {
+        for answer in [
+            HANG.into(),
+            String::new(),
+            "\0\u{1}".into(),
+            cut_short.clone(),
+            http(200, "", "<html>"),
+            http(200, "", "{}"),
+        ] {
+            let (reply, _) = ask(provider, vec![answer], 0).await;
+            assert!(matches!(reply, Err(ModelError::Unavailable { .. })), "{provider:?} {reply:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn case_15_only_passing_faults_are_retried() {
+    let error = |status, headers, text: &str| http(status, headers, json!({"error": {"message": text}}));
+    for (answer, calls, expected) in [
+        (error(429, "retry-after-ms: 1\r\n", "Too many input tokens"), 2, "Ok("),
+        (error(529, "retry-after: 0.001\r\n", "Overloaded"), 2, "Ok("),
+        (error(400, "", "response_format is not supported"), 2, "Ok("),
+        (error(429, "retry-after: 900\r\n", "Too many input tokens"), 1, "Some(900s)"),
+        (http(429, "", json!([{"error": {"details": [{"retryDelay": "300s"}]}}])), 1, "Some(300s)"),
+        (error(429, "", "insufficient_quota"), 1, "QuotaSpent"),
+        (error(402, "", "No balance"), 1, "QuotaSpent"),
+        (error(500, "x-should-retry: false\r\n", "No"), 1, "Unavailable"),
+        (error(500, "", "Conversation roles must alternate"), 1, "Refused"),
+        (error(400, "", "prompt is too long"), 1, "ContextOverflow"),
+        (error(401, "", &format!("Wrong key: {KEY}")), 1, "Unauthorized"),
+        (http(200, "", json!({"error": {"code": 402, "message": "No credit"}})), 1, "QuotaSpent"),
+        (http(307, "location: /elsewhere\r\n", ""), 1, "redirect"),
+    ] {
+        let (reply, requests) = ask(Provider::OpenAi, vec![answer, done(Provider::OpenAi)], 1).await;
+        assert!(requests.len() == calls && format!("{reply:?}").contains(expected), "{expected}: {reply:?}");
+    }
+}
+
+fn recorded(folder: &str) -> Vec<(String, Value)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/wire").join(folder);
+    let paths = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().unwrap() == "json");
+    let read = |path: &Path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let files: Vec<_> =
+        paths.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), read(&path))).collect();
+    assert!(!files.is_empty());
+    files
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared"]
+async fn recorded_replies_are_read() {
+    for (provider, folder) in
+        [(Provider::Anthropic, "anthropic"), (Provider::OpenAi, "openai-chat"), (Provider::Gemini, "gemini")]
+    {
+        for (name, body) in recorded(&format!("replies/{folder}")) {
+            let reply = ask(provider, vec![http(200, "", &body)], 0).await.0.unwrap();
+            let has_text = !reply.text.is_empty() || body.to_string().contains("Call") || reply.finish != Finish::Done;
+            assert!(
+                has_text && reply.usage.is_some_and(|usage| usage.input > 0 && usage.output > 0),
+                "{name}: {reply:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared"]
+async fn recorded_errors_are_told_apart() {
+    for ((name, error), provider) in recorded("errors").iter().flat_map(|file| ALL.map(|provider| (file, provider))) {
+        let status = error["status"].as_u64().unwrap() as u16;
+        let expected = match status {
+            400 if name.contains("context") => "ContextOverflow",
+            401 | 403 => "Unauthorized",
+            429 => "RateLimited",
+            500.. => "Unavailable",
+            _ => "Refused",
+        };
+        let (reply, _) = ask(provider, vec![http(status, "", &error["body"]); 2], 0).await;
+        assert!(format!("{reply:?}").starts_with(&format!("Err({expected}")), "{name}: {reply:?}");
+    }
+}

@@ -1,0 +1,16 @@
+//! The whole library, as a caller sees it. A `case_` test replays a fault that other compactors have shipped.
+
+mod ahead;
+mod contract;
+mod distill;
+mod files;
+mod fitting;
+mod formats;
+mod logs;
+mod real_data;
+mod repairs;
+mod rounds;
+mod schemas;
+mod summaries;
+mod support;
+mod validity;

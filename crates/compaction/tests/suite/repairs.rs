@@ -1,0 +1,85 @@
+//! Histories as aborted turns leave them.
+
+use crate::support::*;
+
+fn kinds(compacted: &Compacted) -> Vec<RepairKind> {
+    compacted.report.repairs.iter().map(|repair| repair.kind).collect()
+}
+
+#[test]
+fn case_03_an_unanswered_call_gets_a_result_unless_it_is_pending() {
+    let pending = Transcript::default().user("Go.").tools([("run", "x", None)]);
+    for format in Format::ALL {
+        let (view, compacted) = checked(&with("truncate", 1000), &pending.clone().user("never mind").request(format));
+        assert!(has(&view, "interrupted") && has(&view, "never mind"));
+        assert_eq!((compacted.report.action, kinds(&compacted)), (Action::Repaired, vec![RepairKind::UnansweredCall]));
+        assert_eq!(checked(&with("truncate", 1000), &pending.request(format)).1.report.action, Action::Unchanged);
+    }
+}
+
+#[test]
+fn an_orphan_result_keeps_its_text_as_data() {
+    for format in Format::ALL {
+        let request = Transcript::default().user("Go.").assistant("Hm.").orphan("42 rows").user("And?").request(format);
+        let (view, compacted) = checked(&with("truncate", 1000), &request);
+        assert!(has(&view, "[output]\n42 rows"));
+        assert_eq!((kinds(&compacted), compacted.removed.len()), (vec![RepairKind::OrphanResult], 1));
+    }
+}
+
+#[test]
+fn a_late_result_moves_up_to_its_call() {
+    for format in [OpenAiChat, Anthropic, Gemini, Bedrock] {
+        let mut messages = Transcript::default().user("Go.").tool("run", "x", "done").user("Hurry.").messages(format);
+        messages.swap(2, 3);
+        let (view, compacted) = checked(&with("truncate", 1000), &json!(messages));
+        messages.swap(2, 3);
+        assert_eq!((view, kinds(&compacted)), (json!(messages), vec![RepairKind::MisplacedResult]));
+    }
+}
+
+#[test]
+fn empty_content_is_removed_or_filled() {
+    let mut request =
+        Transcript::default().user("Go.").assistant("").user("Well?").tool("run", "x", "").request(Anthropic);
+    request["messages"][4]["content"][0]["is_error"] = json!(true);
+    request["messages"][3]["content"].as_array_mut().unwrap().insert(0, json!({"type": "text", "text": ""}));
+    let (view, compacted) = checked(&with("truncate", 1000), &request);
+    assert_eq!((roles(&view), kinds(&compacted)), ("uuau".into(), vec![RepairKind::Empty; 3]));
+    assert_eq!(view["messages"][3]["content"][0]["content"], "[No output.]");
+
+    let mut request = tool_loop(1, 10).request(OpenAiChat);
+    request["messages"][2]["content"] = Value::Null;
+    assert_eq!(checked(&with("truncate", 1000), &request).0["messages"][2]["content"], "[No output.]");
+}
+
+#[test]
+fn case_04_repeated_ids_pair_by_position_and_still_summarize() {
+    let chat = more_steps(tool_loop(0, 0).tools([("run", "a", Some("one")), ("run", "b", Some("two"))]), 0..9, 200);
+    let request: Value =
+        serde_json::from_str(&chat.request(OpenAiChat).to_string().replace("call_2", "call_1")).unwrap();
+    let model = ScriptedModel::obliging();
+    let (_, compacted) = checked(&builder(900).strategy("summarize").model(model.clone()).build().unwrap(), &request);
+    assert_eq!((kinds(&compacted), compacted.report.summaries.len()), (vec![RepairKind::DuplicateId], 1));
+    assert!(model.prompts()[0].text.contains("input=a\n[output]\none\n[call] run input=b\n[output]\ntwo"));
+}
+
+#[test]
+fn alternation_never_ends_on_an_invented_turn_nor_parts_a_call_from_its_result() {
+    let chat = Transcript::default()
+        .user("One.")
+        .user("Two.")
+        .assistant("Well.")
+        .tool("run", "x", "ok")
+        .user("Three.")
+        .user("Four.");
+    for (format, merged, acknowledged) in [(OpenAiChat, "uatu", "uauauatuau"), (Anthropic, "uau", "uauauauauau")] {
+        let request = Request::from_value(&chat.request(format)).unwrap();
+        let history = History::new(&request.conversation().messages, request.conversation().rules);
+        for (how, expected) in [(Alternation::Merge, merged), (Alternation::Acknowledge, acknowledged)] {
+            let view: Value = serde_json::from_str(&request.with_messages(&alternate(&history, how))).unwrap();
+            assert_eq!((&*roles(&view), crate::validity::fault(format, &view)), (expected, None));
+            assert!(["One.", "Two.", "Well.", "Three.", "Four."].iter().all(|text| has(&view, text)));
+        }
+    }
+}
