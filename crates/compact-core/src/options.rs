@@ -68,7 +68,7 @@ pub struct Options {
 
 impl Options {
     /// The default [`target`](Self::target), tuned for cost and retention in a growing conversation.
-    pub const TARGET: f64 = 0.35;
+    pub const TARGET: f64 = 0.34;
 
     /// The defaults, with a budget.
     pub fn new(budget: Budget) -> Self {

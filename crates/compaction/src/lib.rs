@@ -23,6 +23,7 @@ mod ahead;
 mod builder;
 mod compactor;
 mod input;
+mod plugins;
 
 #[cfg(feature = "ahead")]
 pub use ahead::Ahead;
@@ -35,18 +36,9 @@ pub use input::{Input, Typed};
 /// Runs any of the async calls without a runtime. That is safe unless the model or the store needs one.
 pub use pollster::block_on;
 
-// Naming a plugin's crate also links it, which is what registers it.
-#[cfg(feature = "distill")]
-pub use compact_distill::Distill;
-#[cfg(feature = "mask")]
-pub use compact_mask::Mask;
 #[cfg(feature = "providers")]
 pub use compact_providers as providers;
 #[cfg(feature = "schemas")]
 pub use compact_schemas as schemas;
-#[cfg(feature = "segmented")]
-pub use compact_segmented::Segmented;
-#[cfg(feature = "summarize")]
-pub use compact_summarize::Summarize;
-#[cfg(feature = "truncate")]
-pub use compact_truncate::Truncate;
+#[allow(unused_imports, unreachable_pub, reason = "it is empty when no feature names a strategy")]
+pub use plugins::*;

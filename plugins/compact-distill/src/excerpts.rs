@@ -3,9 +3,25 @@
 use compact_core::note::Source;
 use foldhash::HashMap;
 
-use crate::k;
-use crate::record::{Line, Passage, Record};
-use crate::worth::{by_length, fade};
+use crate::names::Kind;
+use crate::record::{Line, Passage, Record, fade};
+
+/// The weight of a passage for being new, which fades within a few calls.
+const RECENT: f32 = 2.5;
+/// Its weight for being about a file that is being changed, which lasts.
+const IN_HAND: f32 = 0.4;
+/// Text that the agent wrote, against a numbered listing.
+const WRITTEN: f32 = 4.0;
+/// Other output, against the same.
+const PRINTED: f32 = 0.25;
+/// The bonus for a line that is in more than one call.
+const HABIT: f32 = 0.5;
+/// The share of its worth that a line keeps once an edit has replaced it.
+const STALE: f32 = 0.05;
+/// How much of a line's heat reaches the next one.
+const SPREAD: f32 = 0.8;
+/// The worth, shared among them, of the lines of output that hold a name which was taken up.
+const SOURCE: f32 = 0.5;
 
 /// What the agent's calls show about where it is working.
 pub(crate) struct Work<'h> {
@@ -34,24 +50,20 @@ impl<'h> Work<'h> {
         for (at, passage) in record.passages.iter().enumerate().filter(|(_, p)| p.entry.source == Source::Call) {
             let lines = &record.lines[passage.lines.clone()];
             // An edit quotes the old text in one argument and the new in the next, or else is a patch.
-            let mut arguments = lines.iter().enumerate().filter(|(_, line)| is_argument_name(record.text(line)));
-            let is_old =
-                |(_, line): &(usize, &Line)| ["old", "search", "find"].iter().any(|w| record.text(line).starts_with(w));
-            let old = arguments
-                .find(is_old)
-                .map_or(0..0, |(from, _)| from..arguments.next().map_or(lines.len(), |(to, _)| to));
+            let names_old = |name: u32| {
+                ["old", "search", "find"].iter().any(|w| record.text(&record.lines[name as usize]).starts_with(w))
+            };
             let is_patch = lines.iter().any(|line| record.text(line).starts_with("@@"));
-            for (place, line) in lines.iter().enumerate() {
+            for line in lines {
                 let known = work.lines.entry(line.hash).or_default();
-                if old.contains(&place) || is_patch && record.text(line).starts_with('-') {
+                if line.argument.is_some_and(names_old) || is_patch && record.text(line).starts_with('-') {
                     known.replaced = at + 1;
                 } else {
                     (known.calls, known.last) = (known.calls + u32::from(known.last != at + 1), at + 1);
                 }
             }
             if lines.len() > 2 {
-                subjects(record, passage)
-                    .for_each(|name| work.edited[name] += fade(passage.age, k("w_half", 15.0)).powi(2));
+                subjects(record, passage).for_each(|name| work.edited[name] += fade(passage.age, 15.0).powi(2));
             }
         }
         work
@@ -60,40 +72,37 @@ impl<'h> Work<'h> {
     /// The worth of each line of a call or an output, as something to quote.
     pub(crate) fn excerpts(&self, record: &Record<'_>, at: usize) -> Vec<f32> {
         let passage = &record.passages[at];
+        if matches!(passage.entry.source, Source::User | Source::Assistant | Source::Summary) {
+            return vec![0.0; passage.lines.len()];
+        }
         let (lines, call) = (&record.lines[passage.lines.clone()], &record.passages[passage.call.unwrap_or(at)]);
-        let hottest =
-            |line: &Line| record.names_in(line).iter().map(|&name| self.heat[name as usize]).fold(0.0, f32::max);
-        let mut near: Vec<_> = lines
-            .iter()
-            .map(|line| hottest(line).max(if self.lines.contains_key(&line.hash) { k("near_own", 1.0) } else { 0.0 }))
-            .collect();
-        let spread = k("spread", 0.8);
-        (1..near.len()).for_each(|at| near[at] = near[at].max(spread * near[at - 1]));
-        (1..near.len()).rev().for_each(|at| near[at - 1] = near[at - 1].max(spread * near[at]));
+        let most =
+            |of: &[f32], line: &Line| record.names_in(line).iter().map(|&name| of[name as usize]).fold(0.0, f32::max);
+        // A line that the agent has typed itself is as hot as any.
+        let uses: Vec<_> = lines.iter().map(|line| self.lines.get(&line.hash).copied()).collect();
+        let own_heat = |(line, used): (&Line, &Option<Use>)| used.map_or_else(|| most(self.heat, line), |_| 1.0);
+        let mut near: Vec<_> = lines.iter().zip(&uses).map(own_heat).collect();
+        (1..near.len()).for_each(|at| near[at] = near[at].max(SPREAD * near[at - 1]));
+        (1..near.len()).rev().for_each(|at| near[at - 1] = near[at - 1].max(SPREAD * near[at]));
 
         let edited = subjects(record, call).map(|name| self.edited[name]).fold(0.0, f32::max);
-        let lately = k("e_new", 1.5) * fade(passage.age, k("e_half", 5.0)).powi(2)
-            + k("e_old", 0.4) * fade(passage.age, k("o_half", 60.0)) * edited / (k("w_sat", 0.3) + edited);
-        let kind = if passage.entry.source == Source::Call {
-            k("body", 4.0)
-        } else if lines.iter().any(|line| line.number.is_some()) {
-            k("listing", 1.0)
-        } else {
-            k("excerpt", 0.4)
+        let (is_new, lasts) = (fade(passage.age, 4.0).powi(2), fade(passage.age, 60.0));
+        let lately = RECENT * is_new + IN_HAND * lasts * edited / (0.3 + edited);
+        let (is_call, is_listing) = (passage.entry.source == Source::Call, lines.iter().any(|l| l.number.is_some()));
+        let kind = match (is_call, is_listing) {
+            (true, _) => WRITTEN,
+            (_, true) => 1.0,
+            _ => PRINTED,
         };
-        let weight = kind * lately * fade(lines.len(), k("e_len", 150.0));
-        let (near0, cap, again, dead) =
-            (k("near0", 0.5), k("e_cap", 1.2), k("again", 0.5) * fade(passage.age, k("a_half", 60.0)), k("dead", 0.05));
-        let worth = |(line, near): (&Line, f32)| {
-            let known = self.lines.get(&line.hash).copied().unwrap_or_default();
-            let is_stale = known.replaced > at && known.replaced > known.last;
-            // What the agent has typed more than once, it will type again.
-            let habit = if known.calls > 1 && line.span.len() > 24 { again } else { 0.0 };
-            let tells = record.names_in(line).iter().map(|&name| self.sourced[name as usize]).fold(0.0, f32::max);
-            let tells = if passage.entry.source == Source::Call { 0.0 } else { tells };
-            ((weight * (near0 + near) + habit) * by_length(line).min(cap) + tells) * if is_stale { dead } else { 1.0 }
+        let weight = kind * lately * fade(lines.len(), 150.0);
+        let worth = |((line, near), used): ((&Line, f32), Option<Use>)| {
+            let used = used.unwrap_or_default();
+            let habit = if used.calls > 1 && line.span.len() > 24 { HABIT * lasts } else { 0.0 };
+            let tells = if is_call { 0.0 } else { most(&self.sourced, line) };
+            let share = if used.replaced > at.max(used.last) { STALE } else { 1.0 };
+            share * line.novelty * ((weight * (0.5 + near) + habit) * line.weight().min(1.0) + tells)
         };
-        lines.iter().zip(near).map(worth).collect()
+        lines.iter().zip(near).zip(uses).map(worth).collect()
     }
 }
 
@@ -105,21 +114,17 @@ fn sourced(record: &Record<'_>) -> Vec<f32> {
         for name in record.names_in(line).iter().map(|&name| name as usize) {
             match passage.entry.source {
                 Source::Output | Source::Error | Source::Notice => sources[name] += 1.0,
-                _ if record.names.kinds[name] == crate::names::Kind::Identifier => used[name] = fade(passage.age, 40.0),
+                _ if record.names.kinds[name] == Kind::Identifier => used[name] = fade(passage.age, 40.0),
                 _ => {}
             }
         }
     }
-    let weight = k("sourced", 0.5);
+    let weight = SOURCE;
     used.into_iter().zip(sources).map(|(used, sources)| weight * used / sources.max(1.0)).collect()
-}
-
-fn is_argument_name(line: &str) -> bool {
-    line.strip_suffix(':').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'))
 }
 
 /// The files that a call is about: those named in its first lines.
 fn subjects<'r>(record: &'r Record<'_>, call: &Passage<'_>) -> impl Iterator<Item = usize> + use<'r> {
     let names = record.lines[call.lines.clone()].iter().take(4).flat_map(|line| record.names_in(line));
-    names.map(|&name| name as usize).filter(|&name| record.names.kinds[name] == crate::names::Kind::File)
+    names.map(|&name| name as usize).filter(|&name| record.names.kinds[name] == Kind::File)
 }

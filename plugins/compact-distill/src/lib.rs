@@ -17,19 +17,13 @@ mod names;
 mod record;
 mod render;
 mod select;
+mod story;
 mod worth;
 
 use compact_core::note::Source;
 use compact_core::{Context, Error, Plan, Result, Strategy, async_trait};
 use record::Record;
 use serde::{Deserialize, Serialize};
-
-pub(crate) fn k(name: &str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    KNOBS.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}
 
 /// The `distill` strategy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +34,7 @@ pub struct Distill {
 
 impl Default for Distill {
     fn default() -> Self {
-        Self { recent: k("recent", 0.1) as f64 }
+        Self { recent: 0.05 }
     }
 }
 

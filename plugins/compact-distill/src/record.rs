@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use compact_core::note::{Entry, Source};
-use compact_core::{Context, Plan, Step, StepKind};
-use foldhash::HashSet;
+use compact_core::{Context, Plan, Step, StepKind, Voice};
+use foldhash::{HashMap, HashSet};
 
 use crate::lines;
 use crate::names::{Names, hash};
@@ -40,15 +40,39 @@ pub(crate) struct Passage<'a> {
     pub(crate) age: usize,
 }
 
+impl Passage<'_> {
+    /// Whether it is in the user's role, and may well be a harness's.
+    pub(crate) fn is_unclear(&self) -> bool {
+        self.step.and_then(Step::voice) == Some(Voice::Unclear)
+    }
+}
+
 pub(crate) struct Line {
     pub(crate) passage: u32,
     pub(crate) span: Range<u32>,
     /// Its number in a listing.
     pub(crate) number: Option<u32>,
+    /// In a call, the line that names the argument which this one belongs to. That line is its own.
+    pub(crate) argument: Option<u32>,
     pub(crate) hash: u64,
     pub(crate) mentions: Range<u32>,
-    /// What it is worth apart from its names.
-    pub(crate) worth: f32,
+    /// 1, unless it is one of many that end in the same word, such as a list of tests that passed.
+    pub(crate) novelty: f32,
+    /// What it is worth apart from its names: for what it tells, and as something to quote.
+    pub(crate) story: f32,
+    pub(crate) quote: f32,
+}
+
+impl Line {
+    /// Longer lines say more, so worth follows length, and only a line's kind sets its rank.
+    pub(crate) fn weight(&self) -> f32 {
+        (self.span.len() as f32 / 60.0).min(4.0)
+    }
+}
+
+/// Falls from 1, and is a half at `half`. The tail is long: agents do come back to old work.
+pub(crate) fn fade(distance: usize, half: f32) -> f32 {
+    half / (half + distance as f32)
 }
 
 impl<'a> Record<'a> {
@@ -87,6 +111,10 @@ impl<'a> Record<'a> {
         &self.passages[line.passage as usize].entry.text[line.span.start as usize..line.span.end as usize]
     }
 
+    pub(crate) fn lines_of(&self, passage: &Passage<'_>) -> &[Line] {
+        &self.lines[passage.lines.clone()]
+    }
+
     pub(crate) fn names_in(&self, line: &Line) -> &[u32] {
         &self.mentions[line.mentions.start as usize..line.mentions.end as usize]
     }
@@ -95,7 +123,7 @@ impl<'a> Record<'a> {
         let (first, text) = (self.lines.len(), &*entry.text);
         let prose = matches!(entry.source, Source::User | Source::Assistant | Source::Summary);
         let carried = step.is_some_and(|step| step.kind() == StepKind::Note);
-        let mut marked = None;
+        let (mut marked, mut argument) = (None, None);
         lines::split(text, prose, |span, number| {
             let line = text[span.clone()].trim_start();
             if carried
@@ -113,7 +141,23 @@ impl<'a> Record<'a> {
             // A line of a patch is the same line as in the file.
             let hash = hash(line.trim_start_matches(['+', '-', ' ', '\t']).as_bytes());
             let (passage, number) = (self.passages.len() as u32, number.or(marked.take()));
-            self.lines.push(Line { passage, span, number, hash, mentions, worth: 0.0 });
+            if entry.source == Source::Call
+                && self.lines.len() > first
+                && is_argument_name(&text[span.start as usize..span.end as usize])
+            {
+                argument = Some(self.lines.len() as u32);
+            }
+            self.lines.push(Line {
+                passage,
+                span,
+                number,
+                argument,
+                hash,
+                mentions,
+                novelty: 1.0,
+                story: 0.0,
+                quote: 0.0,
+            });
         });
         if kept {
             self.present.extend(self.lines[first..].iter().map(|line| line.hash));
@@ -122,8 +166,32 @@ impl<'a> Record<'a> {
         let after_call =
             self.passages.last().is_some_and(|last| last.entry.source == Source::Call && !last.lines.is_empty());
         let call = (is_output && after_call).then(|| self.passages.len() - 1);
+        if call.is_some() && !kept {
+            mark_routine(&mut self.lines[first..], text);
+        }
         self.passages.push(Passage { step, entry, lines: first..self.lines.len(), call, kept, carried, age: 0 });
     }
+}
+
+fn mark_routine(lines: &mut [Line], text: &str) {
+    if lines.len() < 8 || lines[lines.len() / 2].number.is_some() {
+        return;
+    }
+    let ending = |line: &Line| {
+        let bytes = &text.as_bytes()[line.span.start as usize..line.span.end as usize];
+        let word = &bytes[memchr::memrchr(b' ', bytes)?..];
+        word.iter().any(u8::is_ascii_alphanumeric).then(|| hash(word))
+    };
+    let endings: Vec<_> = lines.iter().map(ending).collect();
+    let mut counts = HashMap::<u64, usize>::with_capacity_and_hasher(lines.len(), Default::default());
+    endings.iter().flatten().for_each(|word| *counts.entry(*word).or_default() += 1);
+    for (line, word) in lines.iter_mut().zip(endings) {
+        line.novelty = word.map_or(1.0, |word| fade(counts[&word].saturating_sub(4), 2.0));
+    }
+}
+
+fn is_argument_name(line: &str) -> bool {
+    line.strip_suffix(':').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'))
 }
 
 /// Moves the distinct values of a sorted slice to its front, and counts them.

@@ -6,9 +6,18 @@ use compact_core::note::Source;
 use compact_core::{Meter, words};
 use foldhash::HashSet;
 
-use crate::k;
 use crate::record::{Line, Record};
 
+/// The most of the room after the user's words that the story may take.
+const STORY: f32 = 0.65;
+/// Below this worth per token, a line is no part of the story and must compete with the rest.
+const LEAST_STORY: f32 = 0.028;
+/// What such a line's story still counts for then.
+const LATE_STORY: f32 = 0.15;
+/// The bonus for each chosen neighbour.
+const RUN: f32 = 0.3;
+/// How much of a call's first line is charged to the first line chosen under it.
+const HEAD_SHARE: f32 = 0.5;
 /// Bytes up to which a message was typed. Of a longer one, the start and the end were.
 const TYPED: usize = 1200;
 /// Tokens for a gap's mark, and for one with a line number.
@@ -25,12 +34,16 @@ pub(crate) fn choose(record: &Record<'_>, room: usize, meter: Meter<'_>) -> Vec<
         weights: record.weights.clone(),
         present: record.present.clone(),
         density: meter.text("the quick brown fox jumps over the lazy dog") as f32 / 9.0,
+        story_only: true,
         used: 0,
     };
     // In plain dialogue the other side says as much as the user does.
     let has_tools = record.passages.iter().any(|passage| matches!(passage.entry.source, Source::Call | Source::Notice));
     selection.users_words(room, if has_tools { room * 4 / 5 } else { room * 3 / 5 });
     selection.summaries(room.min(selection.used + room / 2));
+    // Names and quotable lines can be scored and meaning can't, so the story has a share that they can't take.
+    selection.best_value(selection.used + (room.saturating_sub(selection.used) as f32 * STORY) as usize);
+    selection.story_only = false;
     selection.best_value(room);
     selection.chosen
 }
@@ -45,6 +58,7 @@ struct Selection<'r, 'a> {
     present: HashSet<u64>,
     /// The meter's tokens for each one of a typical tokenizer.
     density: f32,
+    story_only: bool,
     used: usize,
 }
 
@@ -55,7 +69,8 @@ impl Selection<'_, '_> {
         let typed = |line: &Line| {
             let passage = &record.passages[line.passage as usize];
             let length = passage.entry.text.len();
-            length <= TYPED || (line.span.end as usize) < TYPED / 2 || length - (line.span.start as usize) < TYPED / 4
+            let (start, end) = if passage.is_unclear() { (TYPED / 6, 0) } else { (TYPED / 2, TYPED / 4) };
+            length <= TYPED || (line.span.end as usize) < start || length - (line.span.start as usize) < end
         };
         let lines = messages.clone().flat_map(|message| message.lines.clone());
         let mut rules: Vec<_> = lines.filter(|&at| words::is_rule(record.text(&record.lines[at]))).collect();
@@ -90,10 +105,18 @@ impl Selection<'_, '_> {
         let record = self.record;
         let open = record.passages.iter().filter(|passage| !passage.kept && passage.entry.source != Source::Summary);
         let rank = |selection: &Self, at: usize| (selection.value(at).to_bits(), at as u32);
-        let mut queue: BinaryHeap<_> =
-            open.flat_map(|passage| passage.lines.clone()).map(|at| rank(self, at)).collect();
+        let lines = open.flat_map(|passage| passage.lines.clone());
+        let mut ranks: Vec<_> = lines.filter(|&at| self.could_gain(at)).map(|at| rank(self, at)).collect();
+        // No more lines than this could be reached, even if most turn out to be repeats.
+        let (reachable, mut least) = (room.saturating_sub(self.used) / 2 + 64, 0);
+        if ranks.len() > reachable {
+            least = ranks.select_nth_unstable_by(reachable, |a, b| b.cmp(a)).1.0;
+            ranks.truncate(reachable);
+        }
+        let mut queue = BinaryHeap::from(ranks);
         let mut misses = 0;
-        while let Some((value @ 1.., at)) = queue.pop().filter(|_| misses < 32) {
+        let enough = if self.story_only { LEAST_STORY / self.density } else { 0.0 }.to_bits();
+        while let Some((value, at)) = queue.pop().filter(|(value, _)| *value > enough && misses < 32) {
             let (at, now) = (at as usize, rank(self, at as usize));
             if self.chosen[at] {
                 continue;
@@ -111,25 +134,30 @@ impl Selection<'_, '_> {
             // What shares a label or adjoins a chosen line has just become cheaper.
             let lines = record.passages[passage].lines.clone();
             let cheaper = if was_open { at.saturating_sub(1).max(lines.start)..(at + 2).min(lines.end) } else { lines };
-            queue.extend(cheaper.filter(|&at| !self.chosen[at]).map(|at| rank(self, at)));
+            let cheaper = cheaper.filter(|&at| self.could_gain(at)).map(|at| rank(self, at));
+            queue.extend(cheaper.filter(|(value, _)| *value > least.max(enough)));
         }
+    }
+
+    fn could_gain(&self, at: usize) -> bool {
+        !self.chosen[at] && (!self.story_only || self.record.lines[at].story > 0.0)
     }
 
     /// Worth per estimated token.
     fn value(&self, at: usize) -> f32 {
         let guess = |at: usize| self.density * (self.record.lines[at].span.len() as f32 / 3.6 + 1.0);
-        let (mut gain, mut cost) = (self.gain(at), guess(at) + self.frame(at) as f32);
+        let (mut gain, mut cost) = (self.gain(at), guess(at) + self.frame(at));
         // A run of lines can be read and quoted. Scattered ones can hardly be either.
         let line = &self.record.lines[at];
         let lines = &self.record.passages[line.passage as usize].lines;
         let neighbours =
             [at.wrapping_sub(1), at + 1].into_iter().filter(|at| lines.contains(at) && self.chosen[*at]).count();
-        gain += k("run", 0.3) * neighbours as f32 * line.worth;
+        gain += RUN * neighbours as f32 * self.worth(line);
         cost = cost.max(0.5);
         if let Some(head) = self.head_needed(at) {
             // The lines that follow will share this cost.
-            gain += k("head_share", 0.5) * self.gain(head);
-            cost += k("head_share", 0.5) * (guess(head) + self.frame(head) as f32);
+            gain += HEAD_SHARE * self.gain(head);
+            cost += HEAD_SHARE * (guess(head) + self.frame(head));
         }
         gain / cost
     }
@@ -137,7 +165,15 @@ impl Selection<'_, '_> {
     fn gain(&self, at: usize) -> f32 {
         let line = &self.record.lines[at];
         let names: f32 = self.record.names_in(line).iter().map(|&name| self.weights[name as usize]).sum();
-        names + if self.present.contains(&line.hash) { 0.0 } else { line.worth }
+        let worth = if self.present.contains(&line.hash) { 0.0 } else { self.worth(line) };
+        if line.argument == Some(at as u32) {
+            return 0.0;
+        }
+        if self.story_only { worth + names.min(worth) * 0.5 } else { worth + names }
+    }
+
+    fn worth(&self, line: &Line) -> f32 {
+        if self.story_only { line.story } else { LATE_STORY * line.story + line.quote }
     }
 
     /// The first line of the call that this line belongs under, if that isn't in the record yet.
@@ -148,7 +184,7 @@ impl Selection<'_, '_> {
     }
 
     /// The tokens of the label and the gap marks that taking this line adds. Closing a gap takes some back.
-    fn frame(&self, at: usize) -> isize {
+    fn frame(&self, at: usize) -> f32 {
         let line = &self.record.lines[at];
         let passage = &self.record.passages[line.passage as usize];
         let gap = if line.number.is_some() { NUMBERED_GAP } else { GAP } as isize;
@@ -159,7 +195,7 @@ impl Selection<'_, '_> {
             let label = if passage.entry.source == Source::Call { 6 } else { 3 };
             label + if first { 0 } else { gap } + if last { 0 } else { GAP as isize }
         };
-        (tokens.max(-(GAP as isize)) as f32 * self.density).round() as isize
+        tokens.max(-(GAP as isize)) as f32 * self.density
     }
 
     /// Takes a line unless the result says the same already. A short reply means something new each time.
@@ -172,12 +208,15 @@ impl Selection<'_, '_> {
 
     /// Takes a line, and its call's first line, if they fit.
     fn take(&mut self, at: usize, limit: usize) -> bool {
-        let needed = [self.head_needed(at), Some(at)].into_iter().flatten();
+        // Without its argument's name, old text would read as new.
+        let name =
+            self.record.lines[at].argument.map(|name| name as usize).filter(|&name| !self.chosen[name] && name != at);
+        let needed = [self.head_needed(at), name, Some(at)].into_iter().flatten();
         let size = |at: usize| {
             let text = self.record.text(&self.record.lines[at]);
             // A line break joins the punctuation before it in one token.
             let line_break = isize::from(!text.ends_with(['{', '}', ')', ';', ',', '.', ':']));
-            self.meter.text(text) as isize + line_break + self.frame(at)
+            self.meter.text(text) as isize + line_break + self.frame(at).round() as isize
         };
         let used = self.used.saturating_add_signed(needed.clone().map(size).sum());
         if used <= limit {

@@ -39,7 +39,7 @@ pub(crate) struct Args {
     /// replay: the history's budgets, in tokens
     #[arg(long, value_name = "N,N", value_delimiter = ',', default_value = "16000")]
     windows: Vec<usize>,
-    /// How much of the room to fill when compacting [default: 1 for once, 0.35 for replay]
+    /// How much of the room to fill when compacting [default: 1 for once, 0.34 for replay]
     #[arg(long, value_name = "R")]
     target: Option<f64>,
     /// Cache read, cache write, summarizer input and summarizer output, as multiples of the input price

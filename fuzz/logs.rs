@@ -1,0 +1,12 @@
+//! Any records after the start of a log are refused, or give a request that reads back.
+#![no_main]
+
+use compaction::Request;
+
+libfuzzer_sys::fuzz_target!(|records: &[u8]| {
+    for start in [r#"{"uuid":"0","parentUuid":null}"#, r#"{"type":"session_meta","payload":{}}"#] {
+        if let Ok(request) = Request::parse(&[start.as_bytes(), b"\n", records].concat()) {
+            Request::parse(request.json()).unwrap();
+        }
+    }
+});

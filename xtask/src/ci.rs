@@ -1,0 +1,48 @@
+//! What CI runs.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::{arrows, command, copy_checkout, new_plugin, output};
+
+pub(crate) fn run(root: &Path) -> Result<()> {
+    let run = |line: &str| crate::run(&mut command(root, line));
+    run("cargo fmt --all --check")?;
+    run("cargo clippy --locked --workspace --all-targets -- -D warnings")?;
+    run("cargo fmt --manifest-path fuzz/Cargo.toml --check")?;
+    run("cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings")?;
+    crate::run(command(root, "cargo doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings"))?;
+    run("cargo test")?;
+    for example in ["agent_loop", "a_la_carte"] {
+        output(&mut command(root, &format!("cargo run --quiet --example {example}")))?;
+    }
+    for feature in [String::new()].into_iter().chain(arrows::check(root)?) {
+        run(&format!("cargo clippy --package compaction --no-default-features --features={feature} -- -D warnings"))?;
+    }
+    new_plugin_works(root)
+}
+
+/// Needs `../shared`, `redis-server`, and the packages in `.ci/requirements.txt`.
+pub(crate) fn run_with_servers(root: &Path) -> Result<()> {
+    let lines = ["ruff check", "ruff format --check", "mypy", "cargo test --tests -- --ignored"];
+    lines.into_iter().try_for_each(|line| crate::run(&mut command(root, line)))
+}
+
+fn new_plugin_works(root: &Path) -> Result<()> {
+    let copy = tempfile::tempdir()?;
+    copy_checkout(root, copy.path())?;
+    new_plugin::create(copy.path(), "trial-run")?;
+    let cargo = |line: &str| {
+        let mut cargo = command(copy.path(), line);
+        cargo.env("CARGO_TARGET_DIR", root.join("target/new-plugin"));
+        cargo
+    };
+    crate::run(&mut cargo("cargo fmt --all --check"))?;
+    crate::run(&mut cargo("cargo test --package compact-trial-run"))?;
+    for task in ["strategies", "bench --shares 0.2"] {
+        let printed = output(&mut cargo(&format!("cargo run --quiet --bin compaction -- {task}")))?;
+        ensure!(printed.contains("trial-run"), "the new plugin is missing from `compaction {task}`");
+    }
+    Ok(())
+}
