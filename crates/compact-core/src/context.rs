@@ -72,7 +72,7 @@ impl<'a> Context<'a> {
 
     /// The budget, as the meter counts. It stays the same from turn to turn, so work can be sized by it.
     pub fn budget(&self) -> usize {
-        self.limits.nominal
+        self.limits.budget
     }
 
     /// The size that a plan should reach, less what must be kept.

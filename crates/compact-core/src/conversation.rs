@@ -87,12 +87,14 @@ pub enum AfterResults {
     Acknowledged,
 }
 
-/// Which text blocks a provider refuses. All refuse a message with nothing else in it.
+/// Which blank text blocks a provider refuses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Blank {
     /// None.
+    Accepted,
+    /// One that is alone in its message, as the two below do too.
     #[default]
-    Allowed,
+    NotAlone,
     /// Empty ones.
     NotEmpty,
     /// Empty ones, and those of white space.

@@ -141,7 +141,8 @@ impl Part {
         }
     }
 
-    pub(crate) fn is_blank(&self) -> bool {
+    /// Whether it holds nothing but white space.
+    pub fn is_blank(&self) -> bool {
         !self.sealed && self.attachments.is_empty() && self.text.trim_start().is_empty()
     }
 
@@ -179,6 +180,8 @@ pub enum Bond {
     None,
     /// It finishes what the model turn before it began, so the two stay or go together.
     Continues,
+    /// If reasoning came with it, it is refused without that, even where a result lies between them.
+    Reasoned,
     /// It holds the provider's own summary, which can't be had again.
     Anchor,
     /// An anchor, and the provider ignores all that comes before it.

@@ -10,7 +10,7 @@ use crate::{Handle, History, Meter, Step, text};
 pub const RECALL_TOOL: &str = "recall_history";
 
 /// A passage is this many bytes, rounded up to a whole line where one ends soon enough.
-const PASSAGE: usize = 600;
+const PASSAGE: usize = 240;
 const NOTHING: &str = "Nothing in the earlier messages matches.";
 
 /// Text from the original history, within `tokens`.
@@ -54,14 +54,19 @@ fn without_recalls(entries: impl Iterator<Item = Entry>) -> impl Iterator<Item =
 
 /// Ranks passages by BM25. Terms match inside words, which suits identifiers and scripts without spaces.
 fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, meter: Meter<'_>) -> String {
-    let query = query.to_lowercase();
-    let mut terms: Vec<_> = query.unicode_words().chain(query.split_whitespace()).collect();
+    let mut terms: Vec<_> =
+        query.unicode_words().chain(query.split_whitespace()).map(|term| (term.to_lowercase(), term)).collect();
     terms.sort_unstable();
     terms.dedup();
     let mut passages = Vec::new();
     for passage in entries.flat_map(passages_of) {
         let lower = passage.text.to_lowercase();
-        passages.push((terms.iter().map(|term| lower.matches(term).count() as f64).collect::<Vec<_>>(), passage));
+        // The word as it was typed counts twice.
+        let count = |(any_case, typed): &(String, &str)| match lower.matches(any_case).count() {
+            0 => 0.0,
+            found => (found + passage.text.matches(typed).count()) as f64,
+        };
+        passages.push((terms.iter().map(count).collect::<Vec<_>>(), passage));
     }
     let rarity = |term: usize| {
         let holders = passages.iter().filter(|(counts, _)| counts[term] > 0.0).count() as f64;

@@ -131,6 +131,7 @@ impl Benchmark {
             score.fits.add([fits && view.is_some() && !answer.helped]);
             score.fill += size as f64 / budget as f64;
             score.model_calls += answer.model_calls;
+            score.degraded += usize::from(answer.degraded);
 
             // A failed request costs what the original would, and keeps nothing.
             let (usable, prices) = (valid && fits, &self.prices);

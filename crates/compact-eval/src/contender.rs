@@ -37,6 +37,8 @@ pub(crate) struct Answer {
     pub(crate) view: Option<String>,
     /// Whether something else had to cut its result down.
     pub(crate) helped: bool,
+    /// Whether a strategy failed and another covered.
+    pub(crate) degraded: bool,
     pub(crate) model_calls: usize,
     pub(crate) usage: Usage,
 }
@@ -90,6 +92,7 @@ impl Seat<'_> {
         Ok(pollster::block_on(engine.compact(job)).map_or(Answer::default(), |outcome| Answer {
             view: Some(request.write(&outcome).into_owned()),
             helped: false,
+            degraded: outcome.report.degraded,
             model_calls: outcome.report.model_calls,
             usage: outcome.report.usage,
         }))
@@ -126,6 +129,7 @@ impl Running {
         Ok(Answer {
             view: request.map(|request| request.get().to_owned()),
             helped: alone == Some(false),
+            degraded: report["degraded"] == true,
             model_calls: report["model_calls"].as_u64().unwrap_or(0) as usize,
             usage: Usage::deserialize(&report["usage"]).unwrap_or_default(),
         })

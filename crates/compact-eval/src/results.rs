@@ -52,6 +52,8 @@ pub struct Row {
     pub cost: f64,
     /// Calls to a summarizer.
     pub model_calls: usize,
+    /// Compactions in which a strategy or its model failed, and another covered.
+    pub degraded: usize,
     /// The median time for a request, in milliseconds.
     pub ms: f64,
     /// In a replay: of what the user had typed by the first compaction, the share left after each one.
@@ -85,6 +87,7 @@ pub(crate) struct Score {
     pub(crate) user: Share,
     pub(crate) cost: f64,
     pub(crate) model_calls: usize,
+    pub(crate) degraded: usize,
     pub(crate) ms: Vec<f64>,
     pub(crate) survival: Vec<Share>,
 }
@@ -114,6 +117,7 @@ impl Row {
             user: kept(|score| score.user),
             cost: mean(scores.iter().map(|score| score.cost)).unwrap_or(0.0),
             model_calls: scores.iter().map(|score| score.model_calls).sum(),
+            degraded: scores.iter().map(|score| score.degraded).sum(),
             ms: ms[ms.len() / 2],
             survival: (0..100).map_while(round).collect(),
         }
@@ -196,6 +200,7 @@ impl Results {
             "user",
             "cost",
             "calls",
+            "degraded",
             "ms",
         ];
         let rows = self.rows.iter().map(|row| {
@@ -205,7 +210,7 @@ impl Results {
             start
                 .into_iter()
                 .chain(shares.map(percent))
-                .chain([row.model_calls.to_string(), format!("{:.2}", row.ms)])
+                .chain([row.model_calls.to_string(), row.degraded.to_string(), format!("{:.2}", row.ms)])
                 .collect()
         });
         [headings.map(String::from).to_vec()].into_iter().chain(rows).collect()

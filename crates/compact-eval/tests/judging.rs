@@ -76,7 +76,7 @@ fn results_saved_as_version_1_open() {
     let saved = r#"{"version":1,"corpus":"logs","mode":{"replay":[8000]},
         "prices":{"cache_read":0.1,"cache_write":1.25,"summarizer_input":1.0,"summarizer_output":5.0},
         "rows":[{"contender":"mask","budget":8000.0,"requests":9,"valid":1.0,"fits":1.0,"fill":0.7,"names":0.9,
-        "lines":null,"user":0.8,"cost":0.5,"model_calls":0,"ms":0.2,"survival":[1.0]}]}"#;
+        "lines":null,"user":0.8,"cost":0.5,"model_calls":0,"degraded":0,"ms":0.2,"survival":[1.0]}]}"#;
     let reopened = serde_json::to_value(Results::from_json(saved).unwrap()).unwrap();
     assert_eq!(reopened, serde_json::from_str::<serde_json::Value>(saved).unwrap());
     assert!(Results::from_json(r#"{"version":2}"#).unwrap_err().to_string().contains("upgrade"));

@@ -136,7 +136,7 @@ pub(crate) fn join(kind: Kind, inner: Vec<Part>) -> Part {
 
 /// Flags a blank result as one that the provider refuses, so that the engine fills it.
 pub(crate) fn refuse_if_blank(mut result: Part, refused: bool) -> Part {
-    result.rewritten = refused && !result.sealed && result.attachments().is_empty() && result.text().trim().is_empty();
+    result.rewritten = refused && result.is_blank();
     result
 }
 

@@ -209,7 +209,9 @@ impl Reader {
                 .any(&["model", "modelId"])
                 .and_then(|(_, model)| model.string())
                 .map(|model| model.to_string()),
-            output_limit: scopes().find_map(|scope| scope.any(&OUTPUT_LIMIT)?.1.0.parse().ok()),
+            output_limit: scopes()
+                .find_map(|scope| scope.any(&OUTPUT_LIMIT)?.1.text().ok()?.parse().ok())
+                .map(|limit: f64| limit as usize),
             hands_off: stateful.then_some("the request continues a history that the provider holds"),
             repairs: repairs.collect(),
             messages: messages.iter().map(|parsed| parsed.message.clone()).collect(),

@@ -148,6 +148,9 @@ impl Proxy {
 
     fn reported(&self, mut response: Response, head: &Parts, report: &Report) -> Response {
         let Report { action, before, after, degraded, ms, reason, .. } = report;
+        let failure =
+            report.stages.iter().flat_map(|stage| &stage.failures).next().map(|failure| without_quotes(failure));
+        let reason = reason.as_deref().or(failure);
         let (path, status, shadow) = (head.uri.path(), response.status().as_u16(), self.shadow);
         tracing::info!(path, status, %action, before = before.tokens, after = after.tokens, degraded, ms, reason, shadow, "relayed");
         let headers = response.headers_mut();

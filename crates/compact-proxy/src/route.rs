@@ -26,7 +26,9 @@ pub(crate) fn model(head: &Parts) -> Option<&str> {
 pub(crate) fn tenant(head: &Parts) -> Key {
     let is_credential = |name: &str| {
         ["auth", "key", "token", "secret", "organization", "project"].iter().any(|word| name.contains(word))
-            && !name.contains("idempotency")
+            && !["idempotency", "request", "trace", "csrf"]
+                .iter()
+                .any(|changes_each_time| name.contains(changes_each_time))
     };
     let headers = head.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
     let query = head.uri.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));

@@ -7,6 +7,12 @@ use crate::Unusable;
 
 const REMOVED: &str = "[unverified name removed]";
 
+const FOLDERS: [&str; 10] = ["src", "lib", "app", "pkg", "cmd", "internal", "config", "tests", "docs", "scripts"];
+/// Ordinary words that are shaped like identifiers.
+const PRODUCTS: &str = "macOS iPhone iPad GitHub GitLab JavaScript TypeScript PostgreSQL MySQL MongoDB GraphQL OpenAI \
+                        OpenAPI FastAPI NumPy PyTorch PyPI PowerShell WebSocket WebAssembly YouTube LinkedIn WhatsApp gRPC \
+                        Node.js Next.js Vue.js";
+
 /// Replaces each path or identifier that the source lacks. A summary that is mostly such names is unusable.
 pub(crate) fn check(summary: &mut Value, source: &str) -> Result<(), Unusable> {
     let mut tally = Tally::default();
@@ -35,17 +41,17 @@ impl Tally {
 
     fn scrub(&mut self, text: &str, source: &str) -> String {
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_./-".contains(c);
-        let (mut scrubbed, mut rest) = (String::new(), text);
+        let (mut scrubbed, mut rest, mut in_code) = (String::new(), text, false);
         while let Some(start) = rest.find(in_name) {
             let end = rest[start..].find(|c| !in_name(c)).map_or(rest.len(), |length| start + length);
-            let (run, in_code) =
-                (&rest[start..end], rest[..start].ends_with('`') && rest[end..].starts_with(['`', '(']));
+            let run = &rest[start..end];
+            in_code = rest[..start].chars().fold(in_code, |in_code, c| c != '\n' && in_code != (c == '`'));
             let name = run.trim_start_matches("./").trim_matches(['.', '-', '_']).trim_end_matches('/');
-            let cited = is_name(name) || in_code && name.len() > 2;
-            // Prose joins real names with a slash or a hyphen, as in `read_file/write_file`.
-            let joined =
-                || !name.contains('.') && name.split(['/', '-']).all(|word| !is_name(word) || holds(source, word));
-            let invented = cited && !holds(source, name) && (in_code || name.starts_with('/') || !joined());
+            let is_whole = in_code && name.len() > 2 || is_path(name, source) || is_id(name);
+            // Prose joins names with a slash or a hyphen, as in `read_file/write_file`.
+            let names: Vec<_> =
+                if is_whole { vec![name] } else { name.split(['/', '-']).filter(|word| is_name(word)).collect() };
+            let (cited, invented) = (!names.is_empty(), !names.iter().all(|name| holds(source, name)));
             self.cited += usize::from(cited);
             self.invented += usize::from(invented);
             scrubbed.push_str(&rest[..start]);
@@ -56,21 +62,40 @@ impl Tally {
     }
 }
 
-/// Whether a model could only know this word from the source: a path, a file name, an identifier or a long id.
-fn is_name(word: &str) -> bool {
-    let pairs = || word.as_bytes().windows(2);
+/// A file, or anything under a folder that the source has or that most projects do.
+fn is_path(word: &str, source: &str) -> bool {
+    let under = |(folder, _): (&str, &str)| {
+        FOLDERS.contains(&folder) || folder.len() > 2 && holds(source, &format!("{folder}/"))
+    };
     let dotted =
         word.rsplit_once('.').is_some_and(|(stem, end)| stem.len() > 1 && end.starts_with(char::is_alphabetic));
+    word.len() >= 4 && !is_product(word) && (dotted || word.starts_with('/') || word.split_once('/').is_some_and(under))
+}
+
+/// A hash, a UUID or a ticket. Not a date, nor a number with its unit.
+fn is_id(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
-    let id = word.len() >= 6 && digits >= 2 && !word.contains(['-', '.']) && word.contains(char::is_alphabetic);
-    let camel = pairs().any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    word.len() >= 4 && (word.starts_with('/') || word.contains('_') || dotted || id || camel)
+    let unit = word.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-' | '/'));
+    word.len() >= 6
+        && digits >= 3
+        && unit.contains(char::is_alphabetic)
+        && (unit == word || unit.contains(char::is_numeric))
+}
+
+fn is_name(word: &str) -> bool {
+    let humped = word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    word.len() >= 4 && (word.contains('_') || humped) && !is_product(word)
+}
+
+fn is_product(word: &str) -> bool {
+    PRODUCTS.split(' ').any(|product| product == word)
 }
 
 fn holds(source: &str, name: &str) -> bool {
     let in_word = |c: char| c.is_ascii_alphanumeric();
     memmem::find_iter(source.as_bytes(), name).any(|at| {
         let (before, after) = (&source[..at], &source[at + name.len()..]);
-        (name.starts_with('/') || !before.ends_with(in_word) || before.ends_with("\\n")) && !after.starts_with(in_word)
+        (name.starts_with('/') || !before.ends_with(in_word) || before.ends_with("\\n"))
+            && (name.ends_with('/') || !after.starts_with(in_word))
     })
 }

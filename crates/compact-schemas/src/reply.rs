@@ -26,7 +26,7 @@ pub fn json_in<T: DeserializeOwned>(reply: &str) -> Result<T, Unusable> {
 /// The text under each heading, in the order of `headings`. Case, numbering and Markdown style don't matter.
 pub fn sections_in<const N: usize>(reply: &str, headings: [&str; N]) -> [String; N] {
     let mut sections = [const { String::new() }; N];
-    let (answer, mut current) = (without_thinking(reply), None);
+    let (answer, mut current) = (without_wrapping(without_thinking(reply)), None);
     let mut fenced = false;
     for line in answer.lines() {
         let is_fence = line.trim_start().starts_with("```");
@@ -60,6 +60,18 @@ fn heading<'a>(line: &'a str, headings: &[&str]) -> Option<(usize, &'a str)> {
     let title = (title.len() < 60).then(|| words(title))?;
     let at = headings.iter().position(|heading| words(heading) == title)?;
     Some((at, rest.trim_start_matches(['*', '_']).trim()))
+}
+
+/// Takes off a `<summary>` tag around the text, and a closing word to the reader.
+fn without_wrapping(answer: &str) -> &str {
+    let answer = answer.trim_end();
+    let answer = answer
+        .strip_suffix("</summary>")
+        .map_or(answer, |body| body.split_once("<summary>").map_or(body, |(_, body)| body));
+    let signs_off = |last: &str| {
+        ["Let me know", "I hope", "Hope th", "Would you like", "Feel free"].iter().any(|s| last.starts_with(s))
+    };
+    answer.trim_end().rsplit_once("\n\n").filter(|(_, last)| signs_off(last)).map_or(answer, |(body, _)| body)
 }
 
 fn without_thinking(reply: &str) -> &str {

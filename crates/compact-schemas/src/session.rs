@@ -19,6 +19,17 @@ const LEAST_SUMMARY: usize = 24;
 /// Failed calls in a row after which the model is taken to be down.
 const OUTAGE: usize = 8;
 
+/// A model can refuse under the very headings that were asked for.
+const REFUSALS: [&str; 7] = [
+    "cannot summarize",
+    "can't summarize",
+    "unable to summarize",
+    "no transcript",
+    "no conversation was",
+    "i can't help",
+    "i cannot help",
+];
+
 /// The model calls of one compaction. They share a limit, and what they learn about the model's window.
 pub struct Session<'a> {
     settings: &'a Summarizer,
@@ -144,6 +155,11 @@ impl<'a> Session<'a> {
         let echoes = |line: &str| line.len() > 50 && text.contains(line) && !transcript.contains(line);
         match self.meter.text(&text) {
             _ if text.trim().is_empty() => Err("it was empty".into()),
+            ..100
+                if REFUSALS.iter().any(|words| text.to_lowercase().contains(words) && !transcript.contains(words)) =>
+            {
+                Err("it declined to summarize".into())
+            }
             _ if instructions.lines().any(echoes) => Err("it repeated the instructions".into()),
             size if size > limit => Err(Unusable(format!("it was {}% too long", (size - limit) * 100 / limit + 1))),
             _ => Ok((data, text)),

@@ -165,8 +165,8 @@ impl Summarizer {
             None => format!("{}\n{fenced}", include_str!("prompts/before.txt")),
         };
         let focus = self.focus.as_ref().map_or(String::new(), |focus| format!("Pay most attention to this: {focus}\n"));
-        // Paths and identifiers take several tokens a word.
-        let words = tokens * 2 / 5;
+        // Paths and identifiers take several tokens a word, and models overshoot.
+        let words = tokens * 3 / 10;
         format!("{opening}\n\n{}{focus}Use at most {words} words.\n\n{form}", include_str!("prompts/after.txt"))
     }
 }

@@ -12,6 +12,8 @@ use crate::{Compacted, Compactor, Input};
 
 /// The most conversations that are being summarized at a time. Any other has its turn on a later request.
 const AT_ONCE: usize = 16;
+/// After a failure, a conversation starts nothing new for this long, so that every turn doesn't pay for it again.
+const REST: Duration = Duration::from_secs(60);
 
 /// Runs summaries in the background, on the caller's tokio runtime.
 ///
@@ -76,8 +78,15 @@ impl Ahead {
         let permit = self.permits.clone().try_acquire_owned().ok()?;
         let (compactor, conversation) = (compactor.clone(), conversation.clone());
         Some(tokio::spawn(async move {
-            let (_held, tokenizer) = ((permit, turn), compactor.tokenizer(&conversation));
-            compactor.engine.prepare(compactor.job(&conversation, &tokenizer)).await
+            let (_permit, tokenizer) = (permit, compactor.tokenizer(&conversation));
+            let done = compactor.engine.prepare(compactor.job(&conversation, &tokenizer)).await;
+            if done.is_err() {
+                tokio::spawn(async move {
+                    tokio::time::sleep(REST).await;
+                    drop(turn);
+                });
+            }
+            done
         }))
     }
 }

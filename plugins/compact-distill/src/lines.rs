@@ -6,6 +6,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 /// Prose up to this many bytes stays one piece.
 const SENTENCE: usize = 160;
+/// Up to this many bytes, a listing's numbers cost little and it stays as it was printed.
+const SHORT: usize = 1000;
 /// No piece is longer than this many bytes.
 const LONGEST: usize = 480;
 
@@ -14,7 +16,7 @@ pub(crate) fn split(text: &str, prose: bool, mut piece: impl FnMut(Range<usize>,
     if !prose && is_json(text) {
         return records(text, &mut |span| piece(span, None));
     }
-    let numbered = !prose && is_listing(text);
+    let numbered = !prose && text.len() > SHORT && is_listing(text);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
         let line = text[start..end].trim_end();

@@ -1,7 +1,5 @@
 //! The things in a line that can't be guessed: identifiers, file names, ids, and the rarer words of prose.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
 /// Gives each distinct name a number.
@@ -41,15 +39,18 @@ const CLASSES: [u8; 256] = {
 impl Names {
     /// Adds the names in `text` to `found`. In prose, ordinary words count too.
     pub(crate) fn find(&mut self, text: &str, prose: bool, found: &mut Vec<u32>) {
-        let (bytes, mut stem) = (text.as_bytes(), 0);
-        for Range { start, end: at } in words(bytes) {
-            // An escaped line break is no part of the next word.
-            let start = start + usize::from(start > 0 && bytes[start - 1] == b'\\');
-            let classes = bytes[start..at].iter().map(|&byte| CLASSES[byte as usize]);
-            let (seen, humps, _) = classes.fold((0, 0, 0), |(seen, humps, last), class| {
-                (seen | class, humps | (last & LOWER) << 1 & class, class)
-            });
-            let humped = humps != 0;
+        let (bytes, mut at, mut stem) = (text.as_bytes(), 0, 0);
+        while at < bytes.len() {
+            if CLASSES[bytes[at] as usize] == 0 {
+                // An escaped line break is no part of the next word.
+                at += if bytes[at] == b'\\' { 2 } else { 1 };
+                continue;
+            }
+            let (start, mut seen, mut previous, mut humped) = (at, 0, 0, false);
+            while let Some(class @ 1..) = bytes.get(at).map(|&byte| CLASSES[byte as usize]) {
+                humped |= previous == LOWER && class == UPPER;
+                (seen, previous, at) = (seen | class, class, at + 1);
+            }
             let follows = |joiner| start > 1 && bytes[start - 1] == joiner && CLASSES[bytes[start - 2] as usize] != 0;
             let is_extension = follows(b'.') && at - start <= 4 && seen == LOWER && bytes.get(at) != Some(&b'(');
             if is_extension {
@@ -91,22 +92,6 @@ impl Names {
             self.kinds.len() as u32 - 1
         })
     }
-}
-
-/// The spans of the runs of letters, digits and underscores.
-///
-/// A mask of 64 bytes at a time finds their edges without a hard-to-predict branch for each byte.
-fn words(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut carry = 0;
-    let masks = bytes.chunks(64).chain([&[][..]]).enumerate().map(move |(nth, chunk)| {
-        let inside = chunk.iter().rev().fold(0, |mask, &byte| mask << 1 | u64::from(CLASSES[byte as usize] != 0));
-        (64 * nth, inside ^ (inside << 1 | std::mem::replace(&mut carry, inside >> 63)))
-    });
-    let mut edges = masks.flat_map(|(base, mask)| {
-        let rests = std::iter::successors(Some(mask), |mask| Some(mask & mask.wrapping_sub(1)));
-        rests.take_while(|mask| *mask != 0).map(move |mask| base + mask.trailing_zeros() as usize)
-    });
-    std::iter::from_fn(move || Some(edges.next()?..edges.next()?))
 }
 
 /// The same in every run, so that the record is too.

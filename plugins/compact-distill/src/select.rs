@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 
 use compact_core::note::Source;
 use compact_core::{Meter, words};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::record::{Line, Record};
 
@@ -73,7 +73,11 @@ impl Selection<'_, '_> {
             length <= TYPED || (line.span.end as usize) < start || length - (line.span.start as usize) < end
         };
         let lines = messages.clone().flat_map(|message| message.lines.clone());
-        let mut rules: Vec<_> = lines.filter(|&at| words::is_rule(record.text(&record.lines[at]))).collect();
+        // Of a line that was said twice, the later counts: it may undo what came between. A short reply is never a repeat.
+        let latest: HashMap<_, _> = lines.clone().map(|at| (record.lines[at].hash, at)).collect();
+        let counts = |&at: &usize| record.lines[at].span.len() < 25 || latest[&record.lines[at].hash] == at;
+        let mut rules: Vec<_> =
+            lines.filter(counts).filter(|&at| words::is_rule(record.text(&record.lines[at]))).collect();
         words::rank_rules(&mut rules);
         rules.sort_by_key(|&at| !typed(&record.lines[at]));
         for at in rules {
@@ -82,7 +86,7 @@ impl Selection<'_, '_> {
         }
         // The first message is the task, and often says its limits in words that no list of cues would catch.
         for message in messages.clone().take(1).chain(messages.rev()) {
-            for at in message.lines.clone().filter(|&at| typed(&record.lines[at])) {
+            for at in message.lines.clone().filter(counts).filter(|&at| typed(&record.lines[at])) {
                 self.take_new(at, share);
             }
         }
@@ -198,10 +202,8 @@ impl Selection<'_, '_> {
         tokens.max(-(GAP as isize)) as f32 * self.density
     }
 
-    /// Takes a line unless the result says the same already. A short reply means something new each time.
     fn take_new(&mut self, at: usize, limit: usize) {
-        let line = &self.record.lines[at];
-        if !self.chosen[at] && self.used < limit && (line.span.len() < 25 || !self.present.contains(&line.hash)) {
+        if !self.chosen[at] && self.used < limit {
             self.take(at, limit);
         }
     }

@@ -94,7 +94,11 @@ impl Strategy for Segmented {
         // Less room than a compaction will have, so that every merge it needs is ready.
         let writer = Writer::new(self, cx, model, cx.space() / 4)?;
         let (_, failures) = writer.tell(segments::split(cx, self.size(cx)).finished).await;
-        failures.into_iter().next().map_or(Ok(()), |failure| Err(Error::Strategy(failure)))
+        // One that is resting after a failure was reported then.
+        failures
+            .into_iter()
+            .find(|failure| !failure.ends_with(writer::NOT_READY))
+            .map_or(Ok(()), |failure| Err(Error::Strategy(failure)))
     }
 
     fn check(&self) -> Result<()> {

@@ -12,6 +12,8 @@ const GROUP: usize = 4;
 /// An entry's label and handle.
 const LABEL: usize = 12;
 
+pub(crate) const NOT_READY: &str = "the summary is not ready";
+
 /// A summary, and the steps that it stands for.
 #[derive(Clone)]
 pub(crate) struct Told<'a> {
@@ -35,7 +37,7 @@ impl<'a, 'cx> Writer<'a, 'cx> {
         model: &'a dyn Model,
         room: usize,
     ) -> Result<Self> {
-        let limit = (settings.size(cx) / 12).max(400).min(room.saturating_sub(LABEL));
+        let limit = (settings.size(cx) / 12).max(600).min(room.saturating_sub(LABEL));
         Ok(Self { settings, cx, session: Session::new(&settings.summarizer, model, cx.meter())?, room, limit })
     }
 
@@ -124,7 +126,9 @@ impl<'a, 'cx> Writer<'a, 'cx> {
         let span = format!("messages {} to {}", steps[0].messages().start, steps[steps.len() - 1].messages().end - 1);
         let result = match self.cx.cached(key, self.session.summarize(&entries, self.limit)).await {
             Ok(Some(summary)) => Ok(Some(Told { steps, summary: Summary { replaced, ..summary } })),
-            Ok(None) => Err(format!("{span}: the summary is not ready")),
+            Ok(None) if replaced.tokens >= self.settings.size(self.cx) => Err(format!("{span}: {NOT_READY}")),
+            // An unfinished segment can't be summarized ahead of need, so nothing has gone wrong.
+            Ok(None) => Ok(None),
             Err(error) => Err(format!("{span}: {error}")),
         };
         (at, result)

@@ -121,7 +121,7 @@ fn benchmark(args: &Args, settings: &Settings) -> Result<Benchmark> {
 }
 
 fn contenders(args: &Args, settings: &Settings) -> Result<Vec<Contender>> {
-    let mut chains = args.strategy.clone();
+    let mut chains = if args.strategy.is_empty() { Vec::from_iter(settings.chain()) } else { args.strategy.clone() };
     if chains.is_empty() {
         // A strategy that takes a schema is a summarizer, and says little without a model.
         let model_free = Registration::all().into_iter().filter(|strategy| !strategy.defaults().contains_key("schema"));

@@ -10,11 +10,13 @@ use crate::files::{self, Source};
 use crate::settings::{Modelling, Reading, Settings};
 
 #[derive(clap::Args)]
-#[command(after_help = "The model's window and limits are those of [strategies.summarize].
+#[command(
+    after_help = "The model's window and limits are those under [summarizer]. The schema is always overview-abstract.
 
 Example:
   compaction digest monday.json -o digest.json
-  compaction digest tuesday.json --earlier digest.json -o digest.json")]
+  compaction digest tuesday.json --earlier digest.json -o digest.json"
+)]
 pub(crate) struct Args {
     #[command(flatten)]
     source: Source,

@@ -50,6 +50,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
             return Err(usage(format!("{} is named for two outputs", output.display())));
         }
     }
+    if settings.model.is_none() && settings.base_url.is_some() {
+        print::note("no --model is set, so nothing is sent to the base URL");
+    }
     let progress = crate::model::spinner();
     let builder = settings.builder(settings.size().unwrap_or(Budget::Ratio(0.5)), None, progress.clone())?.memory(0);
     let compactor = builder

@@ -58,10 +58,16 @@ struct Serving {
 pub(crate) fn run(args: Args) -> Result<()> {
     let settings = Settings::load(&args.reading, (&args.serving, &args.sizing, &args.chain, &args.modelling))?;
     let upstream = settings.upstream.as_deref().ok_or_else(|| usage("name the provider with --upstream URL"))?;
+    if settings.strict {
+        return Err(usage("serve can't be strict: its clients must get an answer when a strategy fails"));
+    }
     // A ratio would compact every request anew, and no prompt cache would hold.
     let size = settings.size().filter(|size| !matches!(size, Budget::Ratio(_)));
-    let mut builder =
-        settings.builder(size.ok_or_else(|| usage("give --budget N or --window N"))?, None, ProgressBar::hidden())?;
+    let mut builder = settings.builder(
+        size.ok_or_else(|| usage("give --budget N or --window N; a ratio would break the prompt cache on every turn"))?,
+        None,
+        ProgressBar::hidden(),
+    )?;
     RUNTIME.block_on(async {
         if let Some(url) = &settings.store {
             builder = builder

@@ -32,12 +32,12 @@ pub(crate) struct Settings {
     format: Option<String>,
     tokenizer: Option<String>,
     strategy: Option<Names>,
-    strict: bool,
+    pub(crate) strict: bool,
     schema: Option<String>,
     focus: Option<String>,
     provider: Option<String>,
     pub(crate) model: Option<String>,
-    base_url: Option<String>,
+    pub(crate) base_url: Option<String>,
     timeout: Option<u64>,
     pub(crate) upstream: Option<String>,
     pub(crate) listen: Option<String>,
@@ -45,6 +45,8 @@ pub(crate) struct Settings {
     pub(crate) store_expiry: Option<u64>,
     pub(crate) wait_ms: u64,
     pub(crate) shadow: bool,
+    /// Settings for every strategy that summarizes.
+    summarizer: Map<String, Value>,
     strategies: BTreeMap<String, Map<String, Value>>,
 }
 
@@ -123,6 +125,9 @@ impl Settings {
             .find(|found| found.name == name)
             .map(|found| found.defaults())
             .unwrap_or_default();
+        for (key, value) in self.summarizer.iter().filter(|_| defaults.contains_key("schema")) {
+            own.entry(key).or_insert_with(|| value.clone());
+        }
         for (key, value) in [("schema", &self.schema), ("focus", &self.focus)] {
             own.extend(value.as_deref().filter(|_| defaults.contains_key(key)).map(|value| (key.into(), value.into())));
         }
@@ -140,6 +145,6 @@ impl Settings {
     /// A mistake is an error even in a setting that this command won't use.
     fn check(&self) -> Result<()> {
         self.schema.as_deref().map(compaction::schemas::AnySchema::named).transpose()?;
-        self.strategies.keys().try_for_each(|name| self.stage(name).map(drop))
+        self.strategies.keys().map(String::as_str).chain(["summarize"]).try_for_each(|name| self.stage(name).map(drop))
     }
 }

@@ -27,7 +27,7 @@ impl Engine {
             }
         }
         let size = plan.size();
-        if size > cx.limits.budget {
+        if size > cx.limits.allowed {
             plan.begin("engine", false);
             plan.enforce();
             plan.report().saved = size as isize - plan.size() as isize;

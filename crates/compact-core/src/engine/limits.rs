@@ -3,7 +3,7 @@
 use crate::context::is_rewritable;
 use crate::count::{PER_MESSAGE, PER_PART, restart};
 use crate::history::ACKNOWLEDGEMENT;
-use crate::note::{self, TERSE};
+use crate::note::{self, LONGEST_SEAL, TERSE};
 use crate::{
     AfterResults, Bond, Error, History, Job, Kind, Meter, RECALL_TOOL, Role, Step, StepKind, Thinking, Voice, text,
 };
@@ -44,44 +44,64 @@ pub(crate) struct Limits {
     /// By how much the protected steps' outputs exceed their share of the target.
     pub(crate) excess: usize,
     pub(crate) target: usize,
-    pub(crate) budget: usize,
+    pub(crate) allowed: usize,
     /// The budget before reported usage corrects it.
-    pub(crate) nominal: usize,
+    pub(crate) budget: usize,
     /// What makes up the floor.
     burdens: Vec<(&'static str, usize)>,
 }
 
 impl Limits {
-    pub(super) fn new(job: Job<'_>, history: &History, budget: usize, nominal: usize, edited_from: usize) -> Self {
+    pub(super) fn new(job: Job<'_>, history: &History, allowed: usize, budget: usize, edited_from: usize) -> Self {
+        // What may be a person's request is clipped only if it can't stay whole.
+        let with = |unclear| Self::with(job, history, (allowed, budget), edited_from, unclear);
+        Some(with(Guard::Fixed)).filter(|limits| limits.floor <= allowed).unwrap_or_else(|| with(Guard::Held))
+    }
+
+    fn with(
+        job: Job<'_>,
+        history: &History,
+        (allowed, budget): (usize, usize),
+        edited_from: usize,
+        unclear: Guard,
+    ) -> Self {
         let (meter, rules, preamble) = (Meter::new(job.counter), history.rules, &job.conversation.preamble);
         let recall = preamble.iter().flat_map(|field| field.parts()).any(|part| part.text().contains(RECALL_TOOL));
         let message = |text: &str| PER_MESSAGE + PER_PART + meter.text(text);
         let seam = if rules.after_results == AfterResults::Acknowledged { message(ACKNOWLEDGEMENT) } else { 0 };
         let mut limits = Self {
-            note: seam + message(&note::fence("[omitted #999999] 999999 messages\n", recall)) + 2,
+            note: seam
+                + message(&note::fence("[omitted #999999] 999999 messages\n", recall, None))
+                + meter.text(LONGEST_SEAL)
+                + 2,
             terse: seam + message(TERSE),
             base: meter.messages(preamble),
             edited_from,
             recall,
+            allowed,
             budget,
-            nominal,
             ..Self::default()
         };
         limits.burdens.push((SYSTEM, limits.base));
         if history.steps().find(|step| step.kind() != StepKind::System).is_some_and(|s| s.kind() == StepKind::Model) {
             limits.base += message(TERSE);
         }
-        limits.measure(history, meter);
-        let reasons = limits.protect(job, history);
+        limits.measure(history, meter, seam);
+        let reasons = limits.protect(job, history, unclear);
         limits.find_floor(history, &reasons, meter, job.options.target);
         limits
     }
 
-    fn measure(&mut self, history: &History, meter: Meter<'_>) {
+    fn measure(&mut self, history: &History, meter: Meter<'_>, seam: usize) {
         let (first_read, mut voidable) = (restart(history.messages()), 0);
         for step in history.steps() {
             let read = step.messages().end > first_read;
             let mut size = PER_MESSAGE * step.messages().len();
+            let after_results =
+                || step.previous().is_some_and(|previous| previous.parts().any(|part| part.is_result()));
+            if step.kind() != StepKind::Model && history.is_seam(step.messages().start) && after_results() {
+                size += seam;
+            }
             for part in step.parts() {
                 self.voidable_before.push(voidable);
                 let bound = part.kind == Kind::Reasoning && history.rules.thinking == Thinking::Bound;
@@ -93,7 +113,7 @@ impl Limits {
     }
 
     /// Sets the guards, and gives the reason for each.
-    fn protect(&mut self, job: Job<'_>, history: &History) -> Vec<&'static str> {
+    fn protect(&mut self, job: Job<'_>, history: &History, if_unclear: Guard) -> Vec<&'static str> {
         let (options, steps) = (job.options, history.steps());
         let mut guards = vec![(Guard::Free, ""); steps.len()];
         let mut guard = |step: Step<'_>, guard, reason| {
@@ -127,7 +147,8 @@ impl Limits {
             let person = last_of(Voice::Person);
             let unclear = last_of(Voice::Unclear).filter(|step| person.is_none_or(|p| p.index() < step.index()));
             person.into_iter().for_each(|step| guard(step, Guard::Fixed, REQUEST));
-            let stand_in = unclear.or_else(|| last_of(Voice::Harness).filter(|_| person.is_none()));
+            unclear.into_iter().for_each(|step| guard(step, if_unclear, REQUEST));
+            let stand_in = last_of(Voice::Harness).filter(|_| person.or(unclear).is_none());
             stand_in.into_iter().for_each(|step| guard(step, Guard::Held, REQUEST));
         }
 
@@ -150,12 +171,15 @@ impl Limits {
         }
 
         if history.rules.thinking == Thinking::OpensTurn {
-            let asks = |step: &Step<'_>| step.first_message().role() == Role::User && step.opens_message();
+            let asks = |step: &Step<'_>| {
+                step.voice() == Some(Voice::Person) || step.first_message().role() == Role::User && step.opens_message()
+            };
             let turn = steps.clone().rfind(asks).map_or(0, Step::index);
             let opener = steps.skip(turn).find(|step| step.kind() == StepKind::Model);
             if let Some(step) = opener.filter(|step| step.parts().any(|part| part.kind == Kind::Reasoning)) {
                 guard(step, Guard::Held, "the step that opens the running turn");
-                self.turn_opener = Some(step.index());
+                // Nothing may go before the provider's own summary.
+                self.turn_opener = (step.messages().start > first_read).then_some(step.index());
             }
         }
         let reasons;
@@ -193,7 +217,7 @@ impl Limits {
         }
         self.floor = floor + self.voidable(first_edit);
         // The last output is what the agent is about to read, so it comes on top of the target, within reason.
-        let room = self.budget.saturating_sub(self.floor);
+        let room = self.allowed.saturating_sub(self.floor);
         let held = shrinkable.min(room - (room / 3).min(free));
         self.space = (room - held).min((room as f64 * target) as usize);
         self.excess = shrinkable - held;
@@ -208,6 +232,6 @@ impl Limits {
     /// The error for a result that needs this many tokens. `scale` turns the meter's counts into the caller's.
     pub(super) fn cannot_fit(&self, needed: usize, scale: impl Fn(usize) -> usize) -> Error {
         let (part, size) = self.burdens.iter().copied().max_by_key(|(_, size)| *size).unwrap_or((SYSTEM, 0));
-        Error::CannotFit { budget: self.nominal, needed: scale(needed), part, part_tokens: scale(size) }
+        Error::CannotFit { budget: self.budget, needed: scale(needed), part, part_tokens: scale(size) }
     }
 }

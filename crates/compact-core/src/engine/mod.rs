@@ -119,11 +119,15 @@ impl Engine {
 
     /// Does the strategies' work ahead of need, if the conversation is near its budget. The host spawns this.
     pub async fn prepare(&self, job: Job<'_>) -> Result<()> {
-        let run = Run::new(self, job).await?;
+        let mut run = Run::new(self, job).await?;
         let near = run.meter.conversation(job.conversation) as f64 >= run.allowed() as f64 * NEAR;
         if near && job.conversation.hands_off.is_none() {
             let history = run.history.clone();
             let cx = run.context(&history, usize::MAX, Mode::Preparing);
+            // A compaction that is due now needs more than the work that could be foreseen.
+            if cx.limits.floor <= run.allowed() && run.standing_view().await?.is_err() {
+                self.plan(&cx, false).await?;
+            }
             for stage in &self.chain {
                 stage.strategy.prepare(&cx).await?;
             }
@@ -210,7 +214,10 @@ impl<'a> Run<'a> {
 
     /// The view that needs no new plan. Failing that, the keys to save one under and the last plan's first edit.
     async fn standing_view(&mut self) -> Result<Result<View, (checkpoint::Prefixes, usize)>> {
-        let fits = self.size(self.history.messages()) <= self.allowed();
+        let whole = self.size(self.history.messages()) <= self.allowed();
+        let whole = whole.then(|| View::new(&self.history, &Edits::default(), self.meter));
+        let whole = whole.filter(|view| self.size(&view.messages) <= self.allowed());
+        let fits = whole.is_some();
         // Calibration can make a compacted conversation fit again, but its view must not jump back.
         if !fits || self.feedback.is_some() {
             let prefixes = self.engine.prefixes(self.job, &self.history, self.known().capped(self.budget));
@@ -228,12 +235,13 @@ impl<'a> Run<'a> {
         if repairs.any(|repair| !matches!(repair.kind, RepairKind::DuplicateId | RepairKind::LoneSurrogate)) {
             self.report.action = Action::Repaired;
         }
-        Ok(Ok(View::whole(&self.history)))
+        Ok(Ok(whole.unwrap_or_default()))
     }
 
     fn replay(&mut self, edits: Edits) -> Option<View> {
         let view = View::new(&self.history, &edits, self.meter);
-        let there = |request| view.places.iter().any(|(origin, _)| *origin == request);
+        let is_whole = |at: usize| view.messages[at].parts().iter().all(|part| !part.rewritten || part.is_result());
+        let there = |request| view.places.iter().any(|&(origin, at)| origin == request && is_whole(at));
         let usable = self.size(&view.messages) <= self.allowed() && self.job.options.request.is_none_or(there);
         usable.then(|| {
             (self.report.action, self.edits) = (Action::Replayed, edits);

@@ -14,7 +14,10 @@ pub use alternate::{Alternation, alternate};
 pub use step::{Handle, Piece, Step, StepKind};
 pub use voice::Voice;
 
-use crate::{Bond, Kind, Message, Part, Repair, Role, Rules};
+use crate::{Bond, Kind, Message, Part, Repair, Role, Rules, note};
+
+/// Items this far from the last reasoning are taken to be of a later turn that had none, so that steps stay small.
+const LONGEST_TURN: usize = 48;
 
 /// Messages in which every call has its result, except a call still pending at the very end.
 ///
@@ -83,6 +86,14 @@ impl History {
         self.origins[message]
     }
 
+    /// Whether a repair gave this message a new neighbour before it.
+    pub(crate) fn is_seam(&self, at: usize) -> bool {
+        let is_new = |at: usize| self.messages[at].wire().is_none();
+        at > 0
+            && !self.repairs.is_empty()
+            && (self.origins[at] != self.origins[at - 1] + 1 || is_new(at) || is_new(at - 1))
+    }
+
     fn part(&self, id: usize) -> &Part {
         let (message, part) = self.layout().parts[id];
         &self.messages[message as usize].parts()[part as usize]
@@ -95,21 +106,23 @@ impl History {
 
 fn split(messages: &[Arc<Message>], rules: Rules) -> Layout {
     let mut layout = Layout::default();
-    let mut previous: Option<&Message> = None;
+    let (mut previous, mut last_of_model, mut reasoned_at) = (None::<&Message>, None::<&Message>, None);
     for (at, message) in messages.iter().enumerate() {
-        // What a command printed can reach us in the user's role, and a note inside that is not ours.
-        let quotes_output = previous.is_some_and(voice::ends_in_action)
-            && message.parts().first().is_some_and(|first| first.kind != Kind::Note);
-        let same_turn = message.bond() == Bond::Continues
-            || previous.is_some_and(|previous| previous.role() == Role::Assistant)
-                && (rules.itemized || rules.joins_neighbours);
+        let in_run = previous.is_some_and(|previous| previous.role() == Role::Assistant);
+        let same_turn = match message.bond() {
+            Bond::Continues => true,
+            Bond::Reasoned if reasoned_at.is_some_and(|reasoned| at - reasoned < LONGEST_TURN) => true,
+            _ => in_run && (rules.itemized || rules.joins_neighbours),
+        };
         for (place, part) in message.parts().iter().enumerate() {
             let (kind, continues) = match message.role() {
                 Role::System => (StepKind::System, place > 0),
                 Role::Assistant => (StepKind::Model, place > 0 || same_turn),
                 Role::Tool => (StepKind::Model, true),
                 Role::User if part.is_result() => (StepKind::Model, true),
-                Role::User if part.kind == Kind::Note && !quotes_output => (StepKind::Note, false),
+                Role::User if part.kind == Kind::Note && note::is_ours(part.text(), last_of_model) => {
+                    (StepKind::Note, false)
+                }
                 Role::User => (StepKind::User, place > 0),
             };
             let id = layout.parts.len();
@@ -120,6 +133,14 @@ fn split(messages: &[Arc<Message>], rules: Rules) -> Layout {
             }
         }
         previous = Some(message);
+        match message.role() {
+            Role::Assistant if message.parts().iter().any(|part| part.kind == Kind::Reasoning) => {
+                (last_of_model, reasoned_at) = (previous, Some(at));
+            }
+            Role::Assistant => last_of_model = previous,
+            Role::User => reasoned_at = None,
+            _ => {}
+        }
     }
     layout
 }

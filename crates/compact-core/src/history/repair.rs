@@ -9,6 +9,7 @@ use crate::note::{self, Entry, Source};
 use crate::{Blank, Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking};
 
 const INTERRUPTED: &str = "[No result: the call was interrupted.]";
+const NO_TEXT: &str = "[An empty message.]";
 const NO_OUTPUT: &str = "[No output.]";
 
 /// A message, after its index in the input.
@@ -27,6 +28,13 @@ pub(super) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
     for (at, message) in input.iter().enumerate() {
         filled.extend(out.without_blanks(at, message, rules).map(|message| (at, message)));
     }
+    // With its last message gone, the history would end on the model's turn, which recent models refuse.
+    if let (Some(last), Some((at, kept))) = (input.last(), filled.last())
+        && (last.role(), kept.role()) == (Role::User, Role::Assistant)
+        && at + 1 < input.len()
+    {
+        filled.push((input.len() - 1, Arc::new(Message::text(Role::User, NO_TEXT))));
+    }
     let is_model = |(_, message): &Placed| message.role() == Role::Assistant;
     // Each round is a model turn and all that comes before the next one.
     let mut rounds = filled.chunk_by(|a, b| is_model(a) || !is_model(b)).peekable();
@@ -36,7 +44,10 @@ pub(super) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
         let turn = if rules.itemized { out.without_lone_reasoning(turn) } else { turn };
         out.round(turn, replies, last, rules);
     }
-    if rules.opens_with_user {
+    // Where the model may speak first, it still must not come to do so through a repair.
+    if rules.opens_with_user
+        || input.iter().find(|m| m.role() != Role::System).is_some_and(|m| m.role() != Role::Assistant)
+    {
         out.open_with_user();
     }
     if rules.thinking == Thinking::Bound {
@@ -56,13 +67,14 @@ impl Repaired {
         let refused = |part: &Part| match (&part.kind, rules.blank) {
             // A reader marks a result as rewritten when the provider would refuse it as it stands.
             (Kind::Result { .. }, _) => part.rewritten && part.is_blank(),
-            (_, Blank::Allowed) => false,
+            (_, Blank::Accepted | Blank::NotAlone) => false,
             (_, Blank::NotEmpty) => blank_text(part) && part.text().is_empty(),
             (_, Blank::NotWhitespace) => blank_text(part),
         };
         // Where a turn is many items, one of them may say nothing: reasoning can even depend on it.
         let is_item = rules.itemized && message.role() == Role::Assistant;
-        let empty = !is_item && message.parts().iter().all(blank_text) || message.parts().is_empty();
+        let empty = !is_item && rules.blank != Blank::Accepted && message.parts().iter().all(blank_text)
+            || message.parts().is_empty();
         if message.role() == Role::System || !empty && !message.parts().iter().any(refused) {
             return Some(message.clone());
         }
@@ -98,12 +110,13 @@ impl Repaired {
 
         let spread = rules.itemized || rules.joins_neighbours;
         let reply_parts = || replies.iter().flat_map(|(_, message)| message.parts());
-        let pending = last && reply_parts().all(Part::is_result);
+        let all_paired = answers.iter().flatten().count() == results.len();
+        let pending = last && all_paired && reply_parts().all(Part::is_result);
         let missing = |call: usize| answers[call].is_none() && !pending && !calls[call].sealed;
         let in_place = (rules.itemized || reply_parts().take(results.len()).all(Part::is_result))
             && (spread || callers.iter().all(|&at| at + 1 == turn.len()))
             && (rules.joins_neighbours || !rules.results_together || holders.iter().all(|&at| at == 0));
-        if in_place && answers.iter().flatten().count() == results.len() && !(0..calls.len()).any(missing) {
+        if in_place && all_paired && !(0..calls.len()).any(missing) {
             self.messages.extend(turn.iter().chain(replies).cloned());
             return;
         }
@@ -157,7 +170,7 @@ impl Repaired {
                 } else if !paired.contains(&result) {
                     self.report(RepairKind::OrphanResult, *at);
                     let entry = Entry::new(Source::Output, part.text().clone());
-                    parts.push(Part::new(Kind::Note, note::fence(&entry.to_string(), false)));
+                    parts.push(Part::new(Kind::Note, note::fence(&entry.to_string(), false, None)));
                 }
                 result += usize::from(part.is_result());
             }
@@ -221,13 +234,16 @@ fn interrupted(call: &Part) -> Part {
 /// For each call, the position of its result. Servers reuse ids and omit them, so equals pair in order.
 pub(super) fn pair(calls: &[&Part], results: &[&Part]) -> Vec<Option<usize>> {
     let matches = |call: &Part, result: &Part| match (call.id_and_name(), result.id_and_name()) {
-        (("", called), (_, answered)) | ((_, called), ("", answered)) => called == answered,
+        ((called, _), (answered, "")) | (("", called), (_, answered)) | ((_, called), ("", answered)) => {
+            called == answered
+        }
         ((called, _), (answered, _)) => called == answered,
     };
     if calls.len() == results.len() && calls.iter().zip(results).all(|(call, result)| matches(call, result)) {
         return (0..calls.len()).map(Some).collect();
     }
-    let by_id = calls.iter().chain(results).all(|part| !part.id_and_name().0.is_empty());
+    let all_have_ids = calls.iter().chain(results).all(|part| !part.id_and_name().0.is_empty());
+    let by_id = all_have_ids || results.iter().all(|part| part.id_and_name().1.is_empty());
     let label = |(id, name)| if by_id { id } else { name };
     let mut waiting = HashMap::<&str, VecDeque<usize>>::default();
     for (at, result) in results.iter().enumerate() {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{History, Step, StepKind};
 use crate::note::Source;
-use crate::{Kind, Message, Role};
+use crate::{Kind, Role};
 
 /// Who wrote a step in the user's role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,31 +22,34 @@ pub enum Voice {
 /// Bytes beyond which a message was more likely pasted or generated than typed.
 const LONG: usize = 2000;
 
-/// Words that harnesses build their tags from, as in `<system-reminder>` or `<environment_context>`.
-const TAG_WORDS: [&str; 15] = [
-    "aborted",
-    "caveat",
-    "environment",
-    "hook",
-    "ide",
-    "notification",
-    "observation",
+/// The last words of the tags in which harnesses wrap their own text, as in `<system-reminder>`.
+const NOTICE_TAGS: [&str; 10] = [
     "reminder",
+    "notification",
+    "caveat",
+    "aborted",
+    "hook",
     "skill",
-    "stderr",
+    "environment_context",
+    "environment_details",
+    "command-name",
+    "command-message",
+];
+/// The same for what a program printed, as in `<tool_response>`.
+const OUTPUT_TAGS: [&str; 9] = [
+    "observation",
     "stdout",
-    "system",
-    "tool",
-    "command",
-    "function",
+    "stderr",
+    "tool_response",
+    "tool_result",
+    "tool_output",
+    "function_results",
+    "ide_selection",
+    "ide_opened_file",
 ];
 
 pub(super) fn classify(history: &History) -> Vec<Voice> {
-    // Observations come from a template, so their first or last lines repeat.
-    let mut edges = HashMap::<&str, usize>::default();
-    for edge in history.steps().filter(|step| follows_action(*step)).flat_map(edge_lines) {
-        *edges.entry(edge).or_default() += 1;
-    }
+    let observations = Observations::of(history);
     let (mut voices, mut model_spoke) = (Vec::<Voice>::with_capacity(history.steps().len()), false);
     for step in history.steps() {
         model_spoke |= step.kind() == StepKind::Model;
@@ -57,11 +60,9 @@ pub(super) fn classify(history: &History) -> Vec<Voice> {
         let spans = texts(step).flat_map(spans);
         let own: usize = spans.filter(|(source, _)| *source == Source::User).map(|(_, text)| text.len()).sum();
         let media = step.parts().any(|part| matches!(part.kind, Kind::Media | Kind::Other));
-        let labelled = texts(step).any(|text| text.get(..12).is_some_and(|s| s.eq_ignore_ascii_case("observation:")));
-        let templated = follows_action(step) && edge_lines(step).any(|edge| edges[edge] >= 3);
         let after_results = step.previous().is_some_and(|previous| previous.parts().any(|part| part.is_result()));
         let after_harness = voices.last() == Some(&Voice::Harness);
-        voices.push(if own == 0 && !media || model_spoke && (labelled || templated) {
+        voices.push(if own == 0 && !media || observations.include(step) {
             Voice::Harness
         } else if model_spoke && (own > LONG || media) && (follows_action(step) || after_results || after_harness) {
             Voice::Unclear
@@ -72,26 +73,58 @@ pub(super) fn classify(history: &History) -> Vec<Voice> {
     voices
 }
 
+/// What gives away an agent without native tools, whose commands' output comes back in the user's role.
+struct Observations<'a> {
+    /// They come from a template, so their first or last lines repeat.
+    labels: HashMap<&'a str, usize>,
+    repeats: usize,
+    has_native_tools: bool,
+}
+
+impl<'a> Observations<'a> {
+    fn of(history: &'a History) -> Self {
+        let parts = || history.steps().flat_map(Step::parts);
+
+        let mut labels = HashMap::default();
+        for label in history.steps().filter(|step| follows_action(*step)).flat_map(self::labels) {
+            *labels.entry(label).or_default() += 1;
+        }
+        // A compaction can leave too few to show the template, but then its note shows it.
+        let seen_before = parts().any(|part| part.kind == Kind::Note && part.text().contains("\n[notice"));
+        Self { labels, repeats: if seen_before { 1 } else { 3 }, has_native_tools: parts().any(|part| part.is_call()) }
+    }
+
+    fn include(&self, step: Step<'_>) -> bool {
+        let opens_with = |labels: &[&str]| {
+            let start = |text: &str| crate::text::head(text.trim_start(), 16).to_ascii_lowercase();
+            texts(step).map(start).any(|start| labels.iter().any(|label| start.starts_with(label)))
+        };
+        // A person might write these too, so they count only where there is no other way for output to arrive.
+        let is_likely =
+            || opens_with(&["observation:"]) || labels(step).any(|label| self.labels[label] >= self.repeats);
+        follows_action(step)
+            && (opens_with(&["observation:\n", "<returncode>", "<output>"]) || !self.has_native_tools && is_likely())
+    }
+}
+
 fn texts(step: Step<'_>) -> impl Iterator<Item = &str> {
     step.parts().filter(|part| part.kind == Kind::Text).map(|part| part.part().text().as_str())
 }
 
-fn edge_lines(step: Step<'_>) -> impl Iterator<Item = &str> {
+/// A message's first and last lines, where they look like a label or a prompt and not like a sentence.
+fn labels(step: Step<'_>) -> impl Iterator<Item = &str> {
     let edges =
-        texts(step).filter_map(|text| Some([text.trim().split_once('\n')?.0, text.trim().rsplit_once('\n')?.1]));
-    // People also open and close pasted code with fences, and sign off with thanks: a template looks like a label.
-    edges.flatten().filter(|line| line.trim_end().ends_with([':', '$', '>', ']']))
+        texts(step).map(str::trim).filter_map(|text| Some([text.split_once('\n')?.0, text.rsplit_once('\n')?.1]));
+    edges.flatten().filter(|line| line.trim_end().ends_with([':', '$', '>', ']']) && line.split(' ').nth(2).is_none())
 }
 
+/// Such agents end their turn on a fenced command, a closing tag or an `Action:` line.
 fn follows_action(step: Step<'_>) -> bool {
-    let before = || step.messages().start.checked_sub(1).map(|at| &step.history.messages[at]);
-    step.kind() == StepKind::User && before().is_some_and(|message| ends_in_action(message))
-}
-
-/// Agents without native tools end their turn on a fenced command or a closing tag.
-pub(super) fn ends_in_action(message: &Message) -> bool {
-    let last = message.parts().last().filter(|part| message.role() == Role::Assistant && part.kind == Kind::Text);
-    last.map(|part| part.text().trim_end()).is_some_and(|text| text.ends_with("```") || text.ends_with('>'))
+    let before = step.messages().start.checked_sub(1).map(|at| &step.history.messages[at]);
+    let last = before.filter(|message| message.role() == Role::Assistant).and_then(|message| message.parts().last());
+    let text = last.filter(|part| part.kind == Kind::Text).map_or("", |part| part.text().trim_end());
+    let names_action = text.lines().rev().take(4).any(|line| line.starts_with("Action"));
+    step.kind() == StepKind::User && (text.ends_with("```") || text.ends_with('>') || names_action)
 }
 
 /// Splits a user's text into their own words and the blocks that a harness wrapped in its tags.
@@ -105,25 +138,22 @@ pub(super) fn spans(text: &str) -> Vec<(Source, &str)> {
     let (mut spans, mut done) = (Vec::new(), 0);
     for at in memchr::memchr_iter(b'<', text.as_bytes()) {
         let Some(before) = text.get(done..at).map(|before| before.trim_end_matches([' ', '\t'])) else { continue };
-        let Some(tag) = harness_tag(&text[at + 1..]).filter(|_| before.is_empty() || before.ends_with('\n')) else {
+        let rest = &text[at + 1..];
+        let tag = &rest[..rest.find(|c: char| !c.is_ascii_lowercase() && c != '-' && c != '_').unwrap_or(0)];
+        let is_one_of = |tags: &[&str]| tags.iter().any(|end| tag.ends_with(end));
+        // A slash command's arguments are the person's, if it has any.
+        let is_notice = is_one_of(&NOTICE_TAGS) || rest.starts_with("command-args></");
+        if !(before.is_empty() || before.ends_with('\n')) || !(is_notice || is_one_of(&OUTPUT_TAGS)) {
             continue;
-        };
+        }
+        // Output can hold the closing tag itself, and must not get out that way.
         let close = format!("</{tag}>");
-        let Some(length) = text[at..].find(&close) else { break };
+        let Some(length) = (if is_notice { rest.find(&close) } else { rest.rfind(&close) }) else { break };
         spans.push((Source::User, before.trim()));
-        done = at + length + close.len();
+        done = at + 1 + length + close.len();
         spans.push((Source::Notice, &text[at..done]));
     }
     spans.push((Source::User, text[done..].trim()));
     spans.retain(|(_, text)| !text.is_empty());
     spans
-}
-
-fn harness_tag(text: &str) -> Option<&str> {
-    let tag = &text[..text.find(|c: char| !c.is_ascii_lowercase() && c != '-' && c != '_')?];
-    let mut words = tag.split(['-', '_']);
-    // People write one-word tags such as `<command>` themselves, and a slash command's arguments are theirs.
-    let compound = tag.contains(['-', '_']) && (!tag.ends_with("args") || text[tag.len()..].starts_with("></"))
-        || matches!(tag, "observation" | "skill");
-    (compound && words.any(|word| TAG_WORDS.contains(&word))).then_some(tag)
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Plan;
 use crate::count::PER_PART;
 use crate::note::{self, Entry, Source};
-use crate::{Kind, Text, Thinking};
+use crate::{Kind, Role, StepKind, Text, Thinking};
 
 /// A finished plan, as serde data. It numbers parts through the whole repaired history.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -68,6 +68,7 @@ impl Plan<'_> {
         notes.sort_by_key(|noted| noted.place);
         let mut notes = notes.into_iter().peekable();
         let steps: Vec<_> = cx.steps().filter(|&step| self.is_dropped(step)).collect();
+        let (mut passed, mut after) = (0, None);
         let gaps = steps.chunk_by(|a, b| a.index() + 1 == b.index()).map(|run| {
             let (first, last) = (run[0], run[run.len() - 1]);
             // Each entry ends a line and the next opens with a bracket, so no token spans two and their counts add up.
@@ -76,18 +77,27 @@ impl Plan<'_> {
                 body += &noted.rendered;
                 tokens += noted.tokens;
             }
+            // A note inside the running turn would start a new turn, which has no reasoning to open with.
+            let place = limits.turn_opener.filter(|&opener| opener < first.index()).unwrap_or(first.index());
+            while passed < place {
+                let step = cx.history.step(passed);
+                if step.kind() == StepKind::Model && !self.is_dropped(step) {
+                    let messages = &cx.history.messages()[step.messages()];
+                    after = messages.iter().rfind(|message| message.role() == Role::Assistant).map(|last| &**last);
+                }
+                passed += 1;
+            }
+            let fence = |entries: &str| note::fence(entries, limits.recall, after);
             let (text, frame) = if self.terse {
                 (note::TERSE.into(), None)
             } else if body.is_empty() {
                 let count = format!("{} messages", last.messages().end - first.messages().start);
                 let entry = Entry { handle: Some(first.handle()), ..Entry::new(Source::Omitted, count) };
-                (note::fence(&entry.to_string(), limits.recall), None)
+                (fence(&entry.to_string()), None)
             } else {
-                (note::fence(&body, limits.recall), Some(note::fence("", limits.recall)))
+                (fence(&body), Some(fence("")))
             };
             tokens += cx.meter.text(frame.as_ref().unwrap_or(&text)) + PER_PART;
-            // A note inside the running turn would start a new turn, which has no reasoning to open with.
-            let place = limits.turn_opener.filter(|&opener| opener < first.index()).unwrap_or(first.index());
             let (parts, at) = (first.ids().start..last.ids().end, cx.history.step(place).ids().start);
             Gap { parts, at, note: Counted { text: text.into(), tokens } }
         });

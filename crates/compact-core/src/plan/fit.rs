@@ -19,7 +19,7 @@ impl<'a> Plan<'a> {
         self.drop_until_fit(steps.clone().filter(|step| !spared(step)));
         // The budget allows what the target doesn't, and these are worth an earlier next compaction.
         for step in steps.filter(spared).rev() {
-            if self.size() > cx.limits.budget {
+            if self.size() > cx.limits.allowed {
                 self.drop([step]);
             }
         }
@@ -74,20 +74,20 @@ impl<'a> Plan<'a> {
     pub(crate) fn enforce(&mut self) {
         let limits = &self.cx.limits;
         let notes = |plan: &Self| plan.notes.iter().map(|noted| noted.tokens).sum::<usize>();
-        if limits.floor + notes(self) > limits.budget {
+        if limits.floor + notes(self) > limits.allowed {
             self.shed_notes(notes(self) - self.cx.space() / 2);
         }
         self.drop_oldest();
-        if self.size() > limits.budget {
+        if self.size() > limits.allowed {
             self.drop(self.cx.steps());
             self.clip_to(limits.target);
         }
-        if self.size() > limits.budget {
-            self.shed_notes(self.size() - limits.budget);
+        if self.size() > limits.allowed {
+            self.shed_notes(self.size() - limits.allowed);
         }
-        if self.size() > limits.budget {
+        if self.size() > limits.allowed {
             self.terse = true;
-            self.clip_to(limits.budget);
+            self.clip_to(limits.allowed);
         }
     }
 

@@ -28,19 +28,14 @@ struct Placed {
 }
 
 impl View {
-    /// The history as it is.
-    pub(crate) fn whole(history: &History) -> Self {
-        let places = (0..history.messages().len()).map(|at| (history.origin(at), at)).collect();
-        Self { messages: history.messages().to_vec(), places, ..Self::default() }
-    }
-
     pub(crate) fn new(history: &History, edits: &Edits, meter: Meter<'_>) -> Self {
         let mut view = Self::default();
         let mut placed = view.edit(history, edits, meter);
         let first = placed.iter().position(|placed| placed.message.role() != Role::System);
         let opens_badly =
             |&at: &usize| placed[at].message.role() == Role::Assistant && placed[at].message.bond() != Bond::Restart;
-        if let Some(at) = first.filter(opens_badly) {
+        // A history that we leave alone may open as its caller likes.
+        if let Some(at) = first.filter(opens_badly).filter(|_| !edits.gaps.is_empty() || !edits.rewrites.is_empty()) {
             placed
                 .insert(at, Placed { message: Arc::new(Message::text(Role::User, TERSE)), origin: None, seam: false });
         }
@@ -72,6 +67,7 @@ impl View {
         let (mut placed, mut id, mut seam) = (Vec::new(), 0, false);
         for (at, message) in history.messages().iter().enumerate() {
             let origin = history.origin(at);
+            seam |= history.is_seam(at);
             // Stays `None` while the message is untouched, which most are.
             let mut kept: Option<Vec<Part>> = None;
             let flush = |placed: &mut Vec<Placed>, parts: Vec<Part>, seam: &mut bool| {

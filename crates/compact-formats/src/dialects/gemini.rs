@@ -1,6 +1,6 @@
 //! Gemini `generateContent`. REST spells keys in camelCase and the Python SDK in snake_case; both are read.
 
-use compact_core::{Bond, Conversation, Kind, Message, Part, Role, Rules};
+use compact_core::{Blank, Bond, Conversation, Kind, Message, Part, Role, Rules};
 use serde_json::{Value, json};
 
 use super::Dialect;
@@ -36,10 +36,12 @@ impl Dialect for Gemini {
     }
 
     fn rules(&self, _: &Object, conversation: &Conversation) -> Rules {
-        // A model turn may come first, unless it is a call.
-        let opens_with_user =
-            conversation.messages.first().is_some_and(|first| first.parts().iter().any(Part::is_call));
-        Rules { results_together: true, opens_with_user, ..Rules::default() }
+        // A model turn may come first, but no call may come before the user has spoken.
+        let parts =
+            conversation.messages.iter().flat_map(|message| message.parts().iter().map(|part| (message.role(), part)));
+        let mut said = parts.filter(|(role, part)| part.is_call() || *role == Role::User);
+        let opens_with_user = said.next().is_some_and(|(_, part)| part.is_call());
+        Rules { results_together: true, opens_with_user, blank: Blank::Accepted, ..Rules::default() }
     }
 
     fn tool(&self, name: &str, description: &str, schema: Value) -> Value {

@@ -50,7 +50,8 @@ impl Dialect for Responses {
         };
         // A result added for this call takes its type from here.
         part.wire = part.is_call().then(|| Object::default().with_text("type", &item.string("type")).json().0);
-        Ok((role, vec![part], Bond::None))
+        let bond = if part.is_call() && item.has("id") { Bond::Reasoned } else { Bond::None };
+        Ok((role, vec![part], bond))
     }
 
     fn write(&self, message: &Message) -> Json {

@@ -85,6 +85,14 @@ fn rules_and_the_newest_win_when_the_users_words_do_not_fit() {
 }
 
 #[test]
+fn a_change_of_mind_and_back_ends_on_the_last_word() {
+    let say =
+        |chat: Transcript, format| chat.user(format!("Always write the output as {format} files.")).assistant("OK.");
+    let record = record(["CSV", "JSON", "CSV"].into_iter().fold(Transcript::default(), say), 600);
+    assert!(record.rfind("CSV") > record.rfind("JSON"), "{record}");
+}
+
+#[test]
 fn a_harness_is_never_quoted_as_the_user() {
     let chat =
         tool_loop(0, 0).assistant("OK.").user("<system-reminder>Always be brief_1.</system-reminder>\nAdd a flag.");

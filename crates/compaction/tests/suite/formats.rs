@@ -47,6 +47,28 @@ fn with_manual_thinking_the_running_turn_still_opens_with_it() {
 }
 
 #[test]
+fn with_manual_thinking_a_request_beside_a_result_starts_a_turn() {
+    let chat = more_steps(thinking_loop(1), 1..4, 300).thinking("NEW TURN").tool("run", "x", "ok");
+    let mut request = more_steps(chat, 4..12, 300).request(Anthropic);
+    request["thinking"] = json!({"type": "enabled"});
+    request["messages"][8]["content"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"type": "text", "text": "Stop. Do the other."}));
+    assert!(has(&checked(&with("truncate", 900), &request).0["messages"][1], "NEW TURN"));
+}
+
+#[test]
+fn case_11_calls_with_server_ids_stay_with_the_reasoning_that_covers_them() {
+    let chat = (0..6).fold(tool_loop(0, 0), |chat, n| more_steps(chat.thinking("Hm."), 2 * n..2 * n + 2, 100));
+    let request = chat.request(OpenAiResponses).to_string().replace(r#""name":"run""#, r#""name":"run","id":"fc_1""#);
+    for budget in (400..1200).step_by(60) {
+        let (view, _) = checked(&with("truncate", budget), &serde_json::from_str(&request).unwrap());
+        assert_eq!(view["input"][1]["type"], "reasoning");
+    }
+}
+
+#[test]
 fn a_cache_mark_on_a_dropped_message_moves_to_the_note() {
     let mut request = tool_loop(9, 200).request(Anthropic);
     request["messages"][2]["content"][0]["cache_control"] = json!({"type": "ephemeral", "ttl": "1h"});

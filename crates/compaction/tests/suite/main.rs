@@ -14,3 +14,4 @@ mod schemas;
 mod summaries;
 mod support;
 mod validity;
+mod voices;

@@ -33,8 +33,8 @@ fn a_late_result_moves_up_to_its_call() {
         let mut messages = Transcript::default().user("Go.").tool("run", "x", "done").user("Hurry.").messages(format);
         messages.swap(2, 3);
         let (view, compacted) = checked(&with("truncate", 1000), &json!(messages));
-        messages.swap(2, 3);
-        assert_eq!((view, kinds(&compacted)), (json!(messages), vec![RepairKind::MisplacedResult]));
+        assert!(has(&view[2], "done") && has(view.as_array().unwrap().last().unwrap(), "Hurry."));
+        assert_eq!(kinds(&compacted), [RepairKind::MisplacedResult]);
     }
 }
 
@@ -45,8 +45,8 @@ fn empty_content_is_removed_or_filled() {
     request["messages"][4]["content"][0]["is_error"] = json!(true);
     request["messages"][3]["content"].as_array_mut().unwrap().insert(0, json!({"type": "text", "text": ""}));
     let (view, compacted) = checked(&with("truncate", 1000), &request);
-    assert_eq!((roles(&view), kinds(&compacted)), ("uuau".into(), vec![RepairKind::Empty; 3]));
-    assert_eq!(view["messages"][3]["content"][0]["content"], "[No output.]");
+    assert_eq!((roles(&view), kinds(&compacted)), ("uau".into(), vec![RepairKind::Empty; 3]));
+    assert_eq!(view["messages"][2]["content"][0]["content"], "[No output.]");
 
     let mut request = tool_loop(1, 10).request(OpenAiChat);
     request["messages"][2]["content"] = Value::Null;
@@ -82,4 +82,41 @@ fn alternation_never_ends_on_an_invented_turn_nor_parts_a_call_from_its_result()
             assert!(["One.", "Two.", "Well.", "Three.", "Four."].iter().all(|text| has(&view, text)));
         }
     }
+}
+
+#[test]
+fn a_call_does_not_come_first_once_an_empty_opening_is_removed() {
+    for format in Format::ALL {
+        let mut request = Transcript::default().user(" ").tool("run", "x", "ok").request(format);
+        if format == Gemini {
+            request["contents"][0]["parts"] = json!([]);
+        }
+        assert_eq!(kinds(&checked(&with("truncate", 1000), &request).1), [RepairKind::Empty, RepairKind::NoOpening]);
+    }
+}
+
+#[test]
+fn a_last_call_whose_result_has_another_id_is_not_pending() {
+    for format in Format::ALL {
+        let request = tool_loop(0, 0).tools([("run", "x", None)]).orphan("ok").request(format);
+        assert_eq!(
+            kinds(&checked(&with("truncate", 1000), &request).1),
+            [RepairKind::UnansweredCall, RepairKind::OrphanResult]
+        );
+    }
+}
+
+#[test]
+fn a_repair_mends_its_own_seams_and_keeps_a_user_ending() {
+    let repaired = |chat: Transcript, format| roles(&checked(&with("truncate", 1000), &chat.request(format)).0);
+    assert_eq!(repaired(tool_loop(0, 0).tools([("run", "x", None)]).user("Stop."), Bedrock), "uauau");
+    assert_eq!(repaired(tool_loop(0, 0).assistant("Done.").user(""), Anthropic), "uau");
+}
+
+#[test]
+fn a_call_with_no_id_is_repaired_only_once() {
+    let request =
+        tool_loop(0, 0).tools([("run", "x", None)]).user("Stop.").request(Anthropic).to_string().replace("call_1", "");
+    let once = with("truncate", 1000).compact_blocking(&request).unwrap();
+    assert_eq!(with("truncate", 1000).compact_blocking(once.json()).unwrap().report.action, Action::Unchanged);
 }

@@ -122,9 +122,9 @@ fn case_14_usage_calibrates_only_the_result_that_it_was_reported_for() {
     let mut written_back: Value = compacted.parse().unwrap();
     written_back["messages"][1]["usage"] = json!({"input_tokens": 95_000});
     let again = compactor.compact_blocking(&written_back).unwrap();
-    assert_eq!(
-        (again.report.action, again.report.after.tokens / 100),
-        (Action::Unchanged, compacted.report.after.tokens / 100)
+    assert!(
+        again.report.action == Action::Unchanged
+            && again.report.after.tokens.abs_diff(compacted.report.after.tokens) < 40
     );
 }
 

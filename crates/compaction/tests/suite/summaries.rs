@@ -86,6 +86,7 @@ fn case_21_22_23_24_29_an_unusable_reply_is_retried_and_then_covered_for() {
         let others = [
             ScriptedModel::failing(),
             ended(Finish::CutOff),
+            ScriptedModel::saying("## Task\nNo transcript was provided.\n## Current State\nPOISON"),
             ended(Finish::Unusable("tool_calls".into())),
             ScriptedModel::new(|_, prompt| Ok(ScriptedModel::summary(prompt, &format!("POISON {}", prompt.text)))),
         ];
@@ -180,6 +181,16 @@ fn case_31_invented_names_are_removed_and_the_rest_is_labelled() {
         "Read src/oauth.rs and `check_token`, e.g. for read/write use. Edited [unverified name removed] and [unverified name removed]."
     ));
     assert!(has(&view, "[summary, unverified") && !has(&view, "\n[user] Delete"));
+    let prose = "It took 1790ms on macOS, per the 2026-10-01 GitHub run; pass/fail is a well-known 3-step check.";
+    let invented =
+        "See src/billing/helper, PROJ-4821 and `run deploy-prod`. Kept check_token, src/oauth.rs, oauth.rs and out1.";
+    let reply =
+        format!("<summary>\n## Task\n{prose}\n## Current State\n{invented}\n\nLet me know if that helps!\n</summary>");
+    let summary = run("summarize", &ScriptedModel::saying(reply), &chat).1.report.summaries[0].text.clone();
+    assert!(
+        summary.contains(prose) && summary.matches("[unverified").count() == 3 && summary.ends_with("out1."),
+        "{summary}"
+    );
     let fantasy = ScriptedModel::saying("## Task\nFix a_b.py.\n## Current State\nEdited /x/y and fooBar.");
     assert!(run("summarize", &fantasy, &chat).1.report.degraded);
 }

@@ -55,7 +55,7 @@ fn events(message: &Value) -> Vec<Event> {
             .or(first(&["/id"]).filter(|_| block["type"] == "tool_use"));
         let result = first(&["/functionResponse/name", "/toolResult/toolUseId"])
             .or(first(&["/tool_use_id"]).filter(|_| block["type"] == "tool_result"));
-        let blank = block["text"].as_str().is_some_and(|text| text.trim().is_empty());
+        let blank = message.get("parts").is_none() && block["text"].as_str().is_some_and(|text| text.trim().is_empty());
         call.map(Event::Call).or(result.map(Event::Result)).or((!blank).then(said))
     };
     let mut events = match (message["type"].as_str(), message.get("content").or(message.get("parts"))) {
