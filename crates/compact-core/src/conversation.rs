@@ -61,7 +61,7 @@ pub struct Rules {
     pub results_together: bool,
     /// One model turn is many items: calls may be spread over them, and they can't be merged.
     pub itemized: bool,
-    /// The provider joins neighbours of one role into a turn, so a call need not be in the turn's last message.
+    /// The provider joins the model's neighbouring messages into a turn, so a call need not be in the turn's last message.
     pub joins_neighbours: bool,
     /// A history that opens with the model's turn is refused.
     pub opens_with_user: bool,
@@ -81,7 +81,7 @@ pub enum AfterResults {
     /// In a message of its own.
     #[default]
     Apart,
-    /// In the message that holds the results.
+    /// In the message that holds the results. Such a provider joins neighbouring user messages itself.
     Merged,
     /// Only after a model turn.
     Acknowledged,

@@ -62,6 +62,12 @@ fn remedy(first: &Message, second: &Message, how: Alternation, rules: Rules) -> 
         role if role != second.role() => None,
         Role::System | Role::Tool => None,
         Role::Assistant if rules.itemized => None,
+        // An item that we only carry has no content to add to.
+        _ if rules.itemized
+            && [first, second].iter().any(|item| has(item, |part| part.sealed && part.wire.is_none())) =>
+        {
+            None
+        }
         _ if has(first, Part::is_call) || has(second, Part::is_result) => Some(Alternation::Merge),
         Role::User if has(first, Part::is_result) => match rules.after_results {
             AfterResults::Apart => None,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use crate::note::{self, Entry, Source};
-use crate::{Blank, Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking};
+use crate::{AfterResults, Blank, Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking};
 
 const INTERRUPTED: &str = "[No result: the call was interrupted.]";
 const NO_TEXT: &str = "[An empty message.]";
@@ -115,7 +115,9 @@ impl Repaired {
         let missing = |call: usize| answers[call].is_none() && !pending && !calls[call].sealed;
         let in_place = (rules.itemized || reply_parts().take(results.len()).all(Part::is_result))
             && (spread || callers.iter().all(|&at| at + 1 == turn.len()))
-            && (rules.joins_neighbours || !rules.results_together || holders.iter().all(|&at| at == 0));
+            && (rules.after_results == AfterResults::Merged
+                || !rules.results_together
+                || holders.iter().all(|&at| at == 0));
         if in_place && all_paired && !(0..calls.len()).any(missing) {
             self.messages.extend(turn.iter().chain(replies).cloned());
             return;

@@ -41,7 +41,13 @@ impl Dialect for Gemini {
             conversation.messages.iter().flat_map(|message| message.parts().iter().map(|part| (message.role(), part)));
         let mut said = parts.filter(|(role, part)| part.is_call() || *role == Role::User);
         let opens_with_user = said.next().is_some_and(|(_, part)| part.is_call());
-        Rules { results_together: true, opens_with_user, blank: Blank::Accepted, ..Rules::default() }
+        Rules {
+            results_together: true,
+            joins_neighbours: true,
+            opens_with_user,
+            blank: Blank::Accepted,
+            ..Rules::default()
+        }
     }
 
     fn tool(&self, name: &str, description: &str, schema: Value) -> Value {

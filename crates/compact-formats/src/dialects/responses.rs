@@ -13,7 +13,8 @@ impl Dialect for Responses {
     fn owns(&self, item: &Object, content: &Content) -> bool {
         // Anthropic's replies, which agents append whole, also have the type `message`.
         !matches!(&*item.string("type"), "" | "message")
-            && !matches!(&*item.string("role"), "user" | "assistant" | "tool")
+            && !(matches!(&*item.string("role"), "user" | "assistant" | "tool")
+                && item.any(&["content", "tool_calls"]).is_some())
             || content.has_type(&["input_text", "output_text", "input_image", "input_file"])
     }
 
@@ -29,6 +30,7 @@ impl Dialect for Responses {
                 let texts: Vec<_> = shown.blocks().chain(content.blocks()).map(|block| block.string("text")).collect();
                 (Role::Assistant, blocks::reasoning(texts.join("\n").into(), &item.string("encrypted_content")))
             }
+            "function_call" | "custom_tool_call" if id.is_empty() => return Err("the call has no call_id".into()),
             "function_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("arguments")?)),
             "custom_tool_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("input")?)),
             // The API takes an output that names no call, so it is no orphan.

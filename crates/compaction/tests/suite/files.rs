@@ -74,6 +74,7 @@ fn bad_input_names_its_cause_and_place() {
         ),
         (r#"[{"role": "user", "content": 7}]"#, "content must be a string or a list"),
         (r#"[{"type": "human", "data": {}}]"#, "LangChain"),
+        (r#"[{"type": "function_call", "name": "run"}]"#, "the call has no call_id"),
         ("[1]", "message 0 (line 1): it is not a JSON object"),
         (r#"{"messages": [], "input": []}"#, "--format"),
         (r#"{"messages": []} {"messages": []}"#, "a file holds one conversation"),

@@ -69,6 +69,14 @@ fn case_11_calls_with_server_ids_stay_with_the_reasoning_that_covers_them() {
 }
 
 #[test]
+fn an_unknown_item_in_the_users_role_is_never_merged() {
+    let (mut request, item) =
+        (tool_loop(9, 200).request(OpenAiResponses), json!({"type": "novel", "role": "user", "x": 1}));
+    request["input"].as_array_mut().unwrap().push(item.clone());
+    assert_eq!(history(&checked(&with("truncate", 150), &request).0, OpenAiResponses).last(), Some(&item));
+}
+
+#[test]
 fn a_cache_mark_on_a_dropped_message_moves_to_the_note() {
     let mut request = tool_loop(9, 200).request(Anthropic);
     request["messages"][2]["content"][0]["cache_control"] = json!({"type": "ephemeral", "ttl": "1h"});
