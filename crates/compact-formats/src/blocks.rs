@@ -71,6 +71,7 @@ pub(crate) fn read(block: &Object) -> Result<Part, Fault> {
     let low = |fields: &Object| fields.string("detail") == "low";
     Ok(match &*block.string("type") {
         "text" | "input_text" | "output_text" => Part::new(Kind::Text, block.text("text")?),
+        "" => return Err("a content block has no type".into()),
         "refusal" => Part::new(Kind::Text, block.string("refusal")),
         "image" => attached(media::image(&block.object("source").string("data"), false)),
         "image_url" | "input_image" => match block.get("image_url").and_then(Json::object) {

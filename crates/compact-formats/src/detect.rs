@@ -43,6 +43,13 @@ pub(crate) fn message(raw: &str) -> Result<Parsed, Fault> {
     let candidates = [Format::Gemini, Format::OpenAiResponses, Format::OpenAiChat, Format::Anthropic, Format::Bedrock];
     let owner = candidates.into_iter().find(|format| format.dialect().owns(&fields, &content));
     let (role, parts, bond) = owner.unwrap_or(Format::OpenAiChat).dialect().read(&fields, &content)?;
+    // Gemini pairs by name, and so do some servers that copy Chat Completions.
+    let needs_id = !matches!(owner, Some(Format::Gemini | Format::OpenAiChat));
+    for (id, name) in parts.iter().filter(|part| part.is_call()).map(Part::id_and_name) {
+        if id.is_empty() && (needs_id || name.is_empty()) {
+            return Err("a tool call has no id".into());
+        }
+    }
     let message = Arc::new(Message::new(role, parts).read_from(json.0, bond));
     Ok(Parsed {
         raw,
@@ -104,8 +111,8 @@ pub(crate) fn format(
     let fits = |parsed: &Arc<Parsed>| match parsed.owner {
         Some(owner) if owner == format => true,
         _ if format == Format::Gemini => parsed.message.parts().is_empty(),
-        Some(owner) => !uses_tools(parsed) && owner != Format::Gemini,
-        None => true,
+        Some(owner) => !uses_tools(parsed) && owner != Format::Gemini && ![owner, format].contains(&Format::Bedrock),
+        None => format != Format::Bedrock || parsed.message.parts().iter().all(|part| part.wire.is_none()),
     };
     match history.iter().position(|parsed| !fits(parsed)) {
         None => Ok(format),

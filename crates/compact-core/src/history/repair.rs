@@ -112,7 +112,8 @@ impl Repaired {
         let reply_parts = || replies.iter().flat_map(|(_, message)| message.parts());
         let all_paired = answers.iter().flatten().count() == results.len();
         let pending = last && all_paired && reply_parts().all(Part::is_result);
-        let missing = |call: usize| answers[call].is_none() && !pending && !calls[call].sealed;
+        let is_pending = |call: usize| pending && (spread || callers[call] + 1 == turn.len());
+        let missing = |call: usize| answers[call].is_none() && !is_pending(call) && !calls[call].sealed;
         let in_place = (rules.itemized || reply_parts().take(results.len()).all(Part::is_result))
             && (spread || callers.iter().all(|&at| at + 1 == turn.len()))
             && (rules.after_results == AfterResults::Merged
@@ -144,7 +145,7 @@ impl Repaired {
         if let Some(result) = answers.iter().flatten().min().filter(|_| !in_place) {
             self.report(RepairKind::MisplacedResult, replies[holders[*result]].0);
         }
-        self.add_leftovers(replies, &answers.into_iter().flatten().collect());
+        self.add_leftovers(replies, &answers.into_iter().flatten().collect(), rules);
     }
 
     fn add_results(&mut self, turn: usize, results: Vec<(Option<&Placed>, Part)>, rules: Rules) {
@@ -161,7 +162,7 @@ impl Repaired {
     }
 
     /// Adds what the replies hold beside the results that were `paired`. Any other result becomes a note.
-    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>) {
+    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>, rules: Rules) {
         let (mut result, first) = (0, self.messages.len());
         let mut after_results = self.messages.last().is_some_and(|(_, last)| last.role() == Role::User);
         for (at, message) in replies {
@@ -179,8 +180,8 @@ impl Repaired {
             let untouched = !message.parts().iter().any(Part::is_result);
             match message.role() {
                 _ if parts.is_empty() && !untouched => continue,
-                // Where results are in the user's role, text that shared their message goes on sharing it.
-                Role::User if after_results && !untouched => {
+                // Text that shared the results' message goes on sharing it, where the provider likes that.
+                Role::User if after_results && !untouched && rules.after_results == AfterResults::Merged => {
                     let results = &mut self.messages[first - 1].1;
                     *results = Arc::new(results.with_parts([results.parts(), &parts].concat()));
                 }
@@ -244,12 +245,23 @@ pub(super) fn pair(calls: &[&Part], results: &[&Part]) -> Vec<Option<usize>> {
     if calls.len() == results.len() && calls.iter().zip(results).all(|(call, result)| matches(call, result)) {
         return (0..calls.len()).map(Some).collect();
     }
-    let all_have_ids = calls.iter().chain(results).all(|part| !part.id_and_name().0.is_empty());
-    let by_id = all_have_ids || results.iter().all(|part| part.id_and_name().1.is_empty());
-    let label = |(id, name)| if by_id { id } else { name };
-    let mut waiting = HashMap::<&str, VecDeque<usize>>::default();
-    for (at, result) in results.iter().enumerate() {
-        waiting.entry(label(result.id_and_name())).or_default().push_back(at);
+    // By id first. What is left pairs by name, where at least one of the two has no id.
+    let (mut answers, mut taken) = (vec![None; calls.len()], vec![false; results.len()]);
+    let has_id = |part: &Part| !part.id_and_name().0.is_empty();
+    for (call_has_id, result_has_id) in [(true, true), (false, false), (false, true), (true, false)] {
+        let label = |(id, name)| if call_has_id && result_has_id { id } else { name };
+        let mut waiting = HashMap::<&str, VecDeque<usize>>::default();
+        for at in (0..results.len()).filter(|&at| !taken[at] && has_id(results[at]) == result_has_id) {
+            waiting.entry(label(results[at].id_and_name())).or_default().push_back(at);
+        }
+        for (call, answer) in calls.iter().zip(&mut answers).filter(|(call, _)| has_id(call) == call_has_id) {
+            let mut next = |label| waiting.get_mut(label)?.pop_front();
+            // A result with neither id nor name can only answer a call with no id.
+            *answer = answer.or_else(|| {
+                next(label(call.id_and_name())).or_else(|| (!call_has_id && !result_has_id).then(|| next(""))?)
+            });
+            answer.iter().for_each(|&at| taken[at] = true);
+        }
     }
-    calls.iter().map(|call| waiting.get_mut(label(call.id_and_name()))?.pop_front()).collect()
+    answers
 }

@@ -30,7 +30,7 @@ impl Dialect for Responses {
                 let texts: Vec<_> = shown.blocks().chain(content.blocks()).map(|block| block.string("text")).collect();
                 (Role::Assistant, blocks::reasoning(texts.join("\n").into(), &item.string("encrypted_content")))
             }
-            "function_call" | "custom_tool_call" if id.is_empty() => return Err("the call has no call_id".into()),
+
             "function_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("arguments")?)),
             "custom_tool_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("input")?)),
             // The API takes an output that names no call, so it is no orphan.

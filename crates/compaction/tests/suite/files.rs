@@ -74,7 +74,16 @@ fn bad_input_names_its_cause_and_place() {
         ),
         (r#"[{"role": "user", "content": 7}]"#, "content must be a string or a list"),
         (r#"[{"type": "human", "data": {}}]"#, "LangChain"),
-        (r#"[{"type": "function_call", "name": "run"}]"#, "the call has no call_id"),
+        (r#"[{"type": "function_call", "name": "run"}]"#, "a tool call has no id"),
+        (
+            r#"[{"role": "user", "content": [{"text": "a"}]}, {"role": "tool", "tool_call_id": "1", "content": "b"}]"#,
+            "message 0 is in the bedrock format",
+        ),
+        (r#"[{"role": "user", "content": [{"type": "text", "text": "a"}, {"text": "b"}]}]"#, "block has no type"),
+        (
+            r#"[{"role": "user", "content": [{"text": "a"}]}, {"role": "user", "content": [{"type": "text", "text": "b"}]}]"#,
+            "message 1 is in the openai-chat format",
+        ),
         ("[1]", "message 0 (line 1): it is not a JSON object"),
         (r#"{"messages": [], "input": []}"#, "--format"),
         (r#"{"messages": []} {"messages": []}"#, "a file holds one conversation"),

@@ -116,7 +116,28 @@ fn a_repair_mends_its_own_seams_and_keeps_a_user_ending() {
 #[test]
 fn a_call_with_no_id_is_repaired_only_once() {
     let request =
-        tool_loop(0, 0).tools([("run", "x", None)]).user("Stop.").request(Anthropic).to_string().replace("call_1", "");
+        tool_loop(0, 0).tools([("run", "x", None)]).user("Stop.").request(OpenAiChat).to_string().replace("call_1", "");
     let once = with("truncate", 1000).compact_blocking(&request).unwrap();
     assert_eq!(with("truncate", 1000).compact_blocking(once.json()).unwrap().report.action, Action::Unchanged);
+}
+
+#[test]
+fn one_missing_id_does_not_pair_the_others_by_name() {
+    let call = |id: &str| json!({"functionCall": {"name": "run", "id": id}});
+    let result =
+        |id: &str, name: &str| json!({"functionResponse": {"name": name, "id": id, "response": {"output": "ok"}}});
+    let turns = [json!([{"text": "Go."}]), json!([call("a")]), json!([result("", "other"), result("b", "run")])];
+    let turns: Value = turns
+        .into_iter()
+        .zip(["user", "model", "user"])
+        .map(|(parts, role)| json!({"role": role, "parts": parts}))
+        .collect();
+    let (view, _) = checked(&with("truncate", 1000), &turns);
+    assert!(view[2]["parts"].as_array().unwrap().len() == 1 && view[2]["parts"][0]["functionResponse"]["id"] == "a");
+}
+
+#[test]
+fn a_call_that_the_model_has_spoken_past_is_not_pending() {
+    let request = tool_loop(0, 0).tools([("run", "x", None)]).tool("run", "y", "ok").request(OpenAiChat);
+    assert_eq!(roles(&checked(&with("truncate", 1000), &request).0), "uatat");
 }
