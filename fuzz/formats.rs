@@ -10,7 +10,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     match compactor.compact_blocking(&request) {
         Ok(compacted) => {
             assert!(!compacted.report.degraded);
-            let again = builder().format(request.format()).memory(0).build().unwrap().compact_blocking(compacted.json());
+            let again =
+                builder().format(request.format()).memory(0).build().unwrap().compact_blocking(compacted.json());
             let report = &again.unwrap().report;
             assert!(matches!(report.action, Action::Unchanged | Action::Skipped), "{report:?}\n{}", compacted.json());
         }

@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|reply: &str| {
             assert!((1..=100).contains(&meter.text(&summary.text)));
         }
     }
-    let overview = OverviewAbstract::without_model(&[Entry::new(Source::Summary, reply), Entry::new(Source::User, reply)]);
+    let overview =
+        OverviewAbstract::without_model(&[Entry::new(Source::Summary, reply), Entry::new(Source::User, reply)]);
     assert!(overview.abstract_line.chars().count() <= 100);
 });

@@ -24,6 +24,7 @@ mod pages;
 mod results;
 mod scripted;
 mod synthetic;
+mod table;
 mod transcript;
 
 pub use benchmark::{Benchmark, Mode, Prices};

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 const SAMPLE: &str = include_str!("../../../../examples/conversation.json");
 const BINARY: &str = env!("CARGO_BIN_EXE_compaction");
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// An empty working folder with the sample in it as `in.json`.
 struct Folder(TempDir);

@@ -9,9 +9,7 @@ use compact_eval::Transcript;
 use compaction::{Format, Report};
 use serde_json::{Value, json};
 
-use crate::{BINARY, Folder, SAMPLE};
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+use crate::{BINARY, Folder, ROOT, SAMPLE};
 
 struct Process(Child);
 

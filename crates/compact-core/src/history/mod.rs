@@ -2,6 +2,7 @@
 
 mod alternate;
 mod entries;
+mod pair;
 mod repair;
 mod step;
 mod voice;

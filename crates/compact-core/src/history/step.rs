@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::str::FromStr;
 
-use super::{History, Voice, repair, voice};
+use super::{History, Voice, pair, voice};
 use crate::{Key, Kind, Message, Part};
 
 /// What a step is.
@@ -54,7 +54,7 @@ impl<'a> Step<'a> {
         let calls: Vec<_> = self.parts().filter(|part| part.is_call()).collect();
         let results: Vec<_> = self.parts().filter(|part| part.is_result()).collect();
         let parts = |pieces: &[Piece<'a>]| pieces.iter().map(|piece| piece.part).collect::<Vec<_>>();
-        let answers = repair::pair(&parts(&calls), &parts(&results));
+        let answers = pair::pair(&parts(&calls), &parts(&results));
         calls.into_iter().zip(answers).map(|(call, answer)| (call, answer.map(|at| results[at]))).collect()
     }
 

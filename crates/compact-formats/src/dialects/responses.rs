@@ -12,9 +12,9 @@ pub(super) struct Responses;
 impl Dialect for Responses {
     fn owns(&self, item: &Object, content: &Content) -> bool {
         // Anthropic's replies, which agents append whole, also have the type `message`.
-        !matches!(&*item.string("type"), "" | "message")
-            && !(matches!(&*item.string("role"), "user" | "assistant" | "tool")
-                && item.any(&["content", "tool_calls"]).is_some())
+        let is_turn = matches!(&*item.string("role"), "user" | "assistant" | "tool")
+            && item.any(&["content", "tool_calls"]).is_some();
+        !(is_turn || matches!(&*item.string("type"), "" | "message"))
             || content.has_type(&["input_text", "output_text", "input_image", "input_file"])
     }
 

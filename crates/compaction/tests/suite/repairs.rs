@@ -29,7 +29,7 @@ fn an_orphan_result_keeps_its_text_as_data() {
 
 #[test]
 fn a_late_result_moves_up_to_its_call() {
-    for format in [OpenAiChat, Anthropic, Gemini, Bedrock] {
+    for format in Format::ALL {
         let mut messages = Transcript::default().user("Go.").tool("run", "x", "done").user("Hurry.").messages(format);
         messages.swap(2, 3);
         let (view, compacted) = checked(&with("truncate", 1000), &json!(messages));
