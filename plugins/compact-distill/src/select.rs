@@ -11,11 +11,11 @@ use crate::record::{Line, Record};
 /// The most of the room after the user's words that the story may take.
 const STORY: f32 = 0.65;
 /// Below this worth per token, a line is no part of the story and must compete with the rest.
-const LEAST_STORY: f32 = 0.028;
+const LEAST_STORY: f32 = 0.032;
 /// What such a line's story still counts for then.
 const LATE_STORY: f32 = 0.15;
 /// The bonus for each chosen neighbour.
-const RUN: f32 = 0.3;
+const RUN: f32 = 0.2;
 /// How much of a call's first line is charged to the first line chosen under it.
 const HEAD_SHARE: f32 = 0.5;
 /// Bytes up to which a message was typed. Of a longer one, the start and the end were.

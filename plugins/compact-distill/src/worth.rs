@@ -43,7 +43,7 @@ fn heat(record: &Record<'_>) -> Vec<f32> {
                 Source::User | Source::Assistant | Source::Summary => 1.0,
                 Source::Call => 2.0,
                 // One name among thousands was hardly noticed.
-                _ => 1.6 * fade(passage.lines.len(), 100.0),
+                _ => 2.5 * fade(passage.lines.len(), 100.0),
             };
         for line in record.lines_of(passage) {
             for name in record.names_in(line).iter().map(|&name| name as usize) {

@@ -47,7 +47,9 @@ impl Dialect for Responses {
             _ if item.has("role") => (super::role(item)?, blocks::carried(Kind::Other, item)?),
             // Computer, shell and tool-search calls pair like functions, but their outputs have shapes of their own.
             _ if !id.is_empty() && kind.ends_with("_output") => (Role::Tool, blocks::carried(result, item)?),
-            _ if !id.is_empty() => (Role::Assistant, blocks::carried(Kind::Call { id, name: kind }, item)?),
+            _ if !id.is_empty() && kind.ends_with("_call") => {
+                (Role::Assistant, blocks::carried(Kind::Call { id, name: kind }, item)?)
+            }
             _ => (Role::Assistant, blocks::carried(Kind::Other, item)?),
         };
         // A result added for this call takes its type from here.

@@ -77,6 +77,13 @@ fn an_unknown_item_in_the_users_role_is_never_merged() {
 }
 
 #[test]
+fn an_unknown_item_with_a_call_id_takes_no_calls_result() {
+    let mut request = tool_loop(1, 10).user("Next.").request(OpenAiResponses);
+    request["input"].as_array_mut().unwrap().insert(1, json!({"type": "novel", "call_id": "call_1"}));
+    assert!(checked(&with("truncate", 900), &request).1.report.repairs.is_empty());
+}
+
+#[test]
 fn a_cache_mark_on_a_dropped_message_moves_to_the_note() {
     let mut request = tool_loop(9, 200).request(Anthropic);
     request["messages"][2]["content"][0]["cache_control"] = json!({"type": "ephemeral", "ttl": "1h"});
