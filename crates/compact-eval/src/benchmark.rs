@@ -87,7 +87,11 @@ impl Benchmark {
             runs.extend((!sittings.is_empty()).then_some((contender, size, sittings)));
         }
         if runs.is_empty() {
-            return Err(Error::Input("no conversation is long enough; lower --min-tokens or --windows".into()));
+            let longest = cut.iter().flat_map(|(_, all)| &all.cases).map(|case| case.size).max().unwrap_or(0);
+            let advice = if replay { "a replay needs twice --windows" } else { "lower --min-tokens" };
+            return Err(Error::Input(format!(
+                "the longest history before a cut is only {longest} tokens, without system text and tools; {advice}"
+            )));
         }
         let total = runs.iter().flat_map(|(_, _, sittings)| sittings).map(|sitting| sitting.cases.len()).sum();
         let done = AtomicUsize::new(0);

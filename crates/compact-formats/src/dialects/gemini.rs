@@ -64,7 +64,7 @@ fn read_part(role: Role, part: &Object) -> Result<Part, Fault> {
         (Some(call), _) if role == Role::Assistant => {
             Part::new(Kind::Call { id: call.string("id"), name: call.string("name") }, call.text("args")?)
         }
-        (_, Some(answer)) if role == Role::User => {
+        (None, Some(answer)) if role == Role::User => {
             let response = answer.object("response");
             let text = match &response.0[..] {
                 [(_, only)] if only.0.starts_with('"') => only.text()?,
@@ -97,7 +97,7 @@ fn file(part: &Object) -> Option<compact_core::Attachment> {
 fn build(part: &Part) -> Object {
     let Kind::Result { id, name, failed } = &part.kind else { return Object::default().with_text("text", part.text()) };
     let old = Object::of(part.wire.as_ref());
-    let (old, key, answer) = match old.any(&RESPONSE) {
+    let (old, key, answer) = match old.any(&RESPONSE).filter(|_| either(&old, CALL).is_none()) {
         Some((key, _)) => (old.clone(), key, old.object(key).without("parts")),
         None => {
             let answer = if id.is_empty() { Object::default() } else { Object::default().with_text("id", id) };

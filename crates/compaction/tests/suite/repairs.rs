@@ -141,3 +141,10 @@ fn a_call_that_the_model_has_spoken_past_is_not_pending() {
     let request = tool_loop(0, 0).tools([("run", "x", None)]).tool("run", "y", "ok").request(OpenAiChat);
     assert_eq!(roles(&checked(&with("truncate", 1000), &request).0), "uatat");
 }
+
+#[test]
+fn an_added_result_copies_nothing_from_its_call() {
+    let mut request = tool_loop(0, 0).tools([("run", "x", None)]).user("Stop.").request(Gemini);
+    request["contents"][1]["parts"][0]["functionResponse"] = json!("stray");
+    assert!(!has(&checked(&with("truncate", 1000), &request).0["contents"][2], "functionCall"));
+}
