@@ -9,7 +9,7 @@ use compaction::schemas::{FiveField, FourSection, OverviewAbstract, Schema};
 use compaction::{Action, Budget, Compactor, Counter, Encoding, Format, Prompt, Reader, Request, Tokenizer, block_on};
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 
-/// Tasks of about 2,200 tokens each. The larger input is ten times the smaller.
+/// Tasks of about 1,800 tokens each. The larger input is ten times the smaller.
 const SIZES: [usize; 2] = [10, 100];
 
 /// Times `prepare`'s result on each size of input.

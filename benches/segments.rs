@@ -22,7 +22,7 @@ impl Model for Stub {
 
 fn main() {
     let (request, runtime) =
-        (Transcript::synthetic(9, 190).request(Format::OpenAiChat), tokio::runtime::Runtime::new().unwrap());
+        (Transcript::synthetic(9, 228).request(Format::OpenAiChat), tokio::runtime::Runtime::new().unwrap());
     let [one, eight] = [1, 8].map(|concurrency| {
         let stage = Stage::new(Segmented { concurrency, ..Segmented::default() });
         let compactor = Compactor::builder(Budget::Tokens(100_000))

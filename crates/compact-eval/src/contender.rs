@@ -66,7 +66,10 @@ impl Contender {
     pub(crate) fn seat(&self) -> Result<Seat<'_>> {
         let How::Program(words, idle) = &self.how else { return Ok(Seat { contender: self, running: None }) };
         let start = || {
-            let child = Command::new(&words[0]).args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+            // What it prints may quote the conversation, which must not reach a terminal as it is.
+            let mut command = Command::new(&words[0]);
+            let child =
+                command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
             let mut child = child.map_err(|error| Error::Settings(format!("cannot start {}: {error}", words[0])))?;
             let output = BufReader::new(child.stdout.take().expect("it was piped"));
             Ok(Running(child, output))
@@ -123,7 +126,7 @@ impl Running {
         let (input, mut reply) = (self.0.stdin.as_mut().expect("it was piped"), String::new());
         input.write_all(line.as_bytes())?;
         if self.1.read_line(&mut reply)? == 0 {
-            return Err(std::io::Error::other("it stopped without an answer"));
+            return Err(std::io::Error::other("it stopped without an answer; run it alone to see why"));
         }
         let Reply { request, alone, report } = serde_json::from_str(&reply)?;
         Ok(Answer {

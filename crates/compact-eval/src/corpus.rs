@@ -48,7 +48,7 @@ impl Corpus {
         Self { label: names.take(4).collect::<Vec<_>>().join(", "), conversations, skipped }
     }
 
-    /// This many generated coding sessions, of about 45,000 tokens each.
+    /// This many generated coding sessions, of about 42,000 tokens each.
     pub fn synthetic(count: u64) -> Self {
         let conversations = (0..count).filter_map(|seed| {
             let request = Request::from_value(&Transcript::synthetic(seed, 24).request(Format::OpenAiChat));

@@ -18,7 +18,7 @@ struct Function {
 }
 
 impl Transcript {
-    /// A generated coding session of this many tasks, about 2,500 tokens each. The same seed gives the same one.
+    /// A generated coding session of this many tasks, about 1,800 tokens each. The same seed gives the same one.
     pub fn synthetic(seed: u64, tasks: usize) -> Self {
         let (mut random, mut known) = (Rng::with_seed(seed), Vec::new());
         let mut session = Self::default().system("You are a careful coding agent.");
