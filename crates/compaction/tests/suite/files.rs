@@ -84,6 +84,7 @@ fn bad_input_names_its_cause_and_place() {
             r#"[{"role": "user", "content": [{"text": "a"}]}, {"role": "user", "content": [{"type": "text", "text": "b"}]}]"#,
             "message 1 is in the openai-chat format",
         ),
+        (r#"{"messages": [{"type": "reasoning", "summary": []}]}"#, "message 0 is in the openai-responses format"),
         ("[1]", "message 0 (line 1): it is not a JSON object"),
         (r#"{"messages": [], "input": []}"#, "--format"),
         (r#"{"messages": []} {"messages": []}"#, "a file holds one conversation"),
