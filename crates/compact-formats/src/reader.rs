@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use compact_core::{Conversation, Error, Repair, Result};
+use serde::Serialize;
 
 use crate::detect::{self, Parsed};
 use crate::json::{Json, Object};
@@ -111,6 +112,12 @@ impl Reader {
         };
         let outline = self.outline(&mut Cursor { text: &text, at: 0 }, format)?;
         self.request(text.into(), outline, format)
+    }
+
+    /// Reads anything that serializes to a request or a list of messages.
+    pub fn read_value(&self, value: &(impl Serialize + ?Sized), format: Option<Format>) -> Result<Request<'static>> {
+        let json = serde_json::to_vec(value).map_err(|error| Error::Input(error.to_string()))?;
+        Ok(self.read(&json, format)?.into_owned())
     }
 
     /// Reads the request under `key` in a JSON object, and gives the object's other fields as a JSON object.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use compact_core::{Action, Conversation, Error, Message, Outcome, Result};
+use compact_core::{Action, Conversation, Message, Outcome, Result};
 use serde::Serialize;
 
 use crate::json::{Object, without_lone_surrogates};
@@ -30,8 +30,7 @@ impl<'a> Request<'a> {
 
     /// Reads an SDK's request type, or anything else that serializes to a request.
     pub fn from_value(value: &(impl Serialize + ?Sized)) -> Result<Request<'static>> {
-        let json = serde_json::to_vec(value).map_err(|error| Error::Input(error.to_string()))?;
-        Ok(Request::parse(&json)?.into_owned())
+        Reader::new(0).read_value(value, None)
     }
 
     /// A request that borrows nothing.

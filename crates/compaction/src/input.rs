@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use compact_core::{Error, Result};
+use compact_core::Result;
 use compact_formats::{Format, Reader, Request};
 use serde::Serialize;
 
@@ -29,13 +29,13 @@ json_input!(str, String, [u8], Vec<u8>);
 
 impl Input for serde_json::Value {
     fn request(&self, reader: &Reader, format: Option<Format>) -> Result<Cow<'_, Request<'_>>> {
-        serialized(self, reader, format)
+        reader.read_value(self, format).map(Cow::Owned)
     }
 }
 
 impl<T: Serialize + Sync> Input for Typed<T> {
     fn request(&self, reader: &Reader, format: Option<Format>) -> Result<Cow<'_, Request<'_>>> {
-        serialized(&self.0, reader, format)
+        reader.read_value(&self.0, format).map(Cow::Owned)
     }
 }
 
@@ -43,9 +43,4 @@ impl Input for Request<'_> {
     fn request(&self, _: &Reader, _: Option<Format>) -> Result<Cow<'_, Request<'_>>> {
         Ok(Cow::Borrowed(self))
     }
-}
-
-fn serialized<'a>(value: &impl Serialize, reader: &Reader, format: Option<Format>) -> Result<Cow<'a, Request<'a>>> {
-    let json = serde_json::to_vec(value).map_err(|error| Error::Input(error.to_string()))?;
-    Ok(Cow::Owned(reader.read(&json, format)?.into_owned()))
 }

@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::settings::{Chain, Modelling, Reading, Settings, Sizing};
+use crate::settings::Compacting;
 
 const BUFFER: usize = 1 << 20;
 /// Conversations whose last result is remembered for `usage` and `too_long`.
@@ -21,13 +21,7 @@ const REMEMBERED: usize = 50_000;
 Each line out: {"request": {...}, "report": {...}}  or  {"error": {"kind": "...", "message": "..."}}"#)]
 pub(crate) struct Args {
     #[command(flatten)]
-    sizing: Sizing,
-    #[command(flatten)]
-    chain: Chain,
-    #[command(flatten)]
-    reading: Reading,
-    #[command(flatten)]
-    modelling: Modelling,
+    compacting: Compacting,
 }
 
 /// A line's fields beside its request.
@@ -52,7 +46,7 @@ struct Pipe {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let settings = Settings::load(&args.reading, (&args.sizing, &args.chain, &args.modelling))?;
+    let settings = args.compacting.settings(())?;
     let compactor =
         settings.builder(settings.size().unwrap_or(Budget::Tokens(0)), None, ProgressBar::hidden())?.build()?;
     let mut pipe = Pipe { compactor, size: settings.size(), format: settings.format()?, receipts: HashMap::new() };

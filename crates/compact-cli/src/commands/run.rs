@@ -7,7 +7,7 @@ use compaction::{Action, Budget, Counter, Report, Tokenizer, block_on};
 
 use crate::files::{self, Source};
 use crate::print::{self, count};
-use crate::settings::{Chain, Modelling, Reading, Settings, Sizing, usage};
+use crate::settings::{Compacting, usage};
 
 #[derive(clap::Args)]
 #[command(after_help = "With no size given, the history is halved.
@@ -32,17 +32,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N,N", value_delimiter = ',')]
     pin: Vec<usize>,
     #[command(flatten)]
-    sizing: Sizing,
-    #[command(flatten)]
-    chain: Chain,
-    #[command(flatten)]
-    reading: Reading,
-    #[command(flatten)]
-    modelling: Modelling,
+    compacting: Compacting,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let settings = Settings::load(&args.reading, (&args.sizing, &args.chain, &args.modelling))?;
+    let settings = args.compacting.settings(())?;
     let outputs: Vec<_> = [&args.output, &args.explain, &args.report].into_iter().flatten().collect();
     for (at, output) in outputs.iter().enumerate() {
         args.source.protect(Some(output))?;

@@ -11,7 +11,7 @@ use serde::Serialize;
 use tokio::net::TcpListener;
 
 use crate::model::RUNTIME;
-use crate::settings::{Chain, Modelling, Reading, Settings, Sizing, usage};
+use crate::settings::{Compacting, usage};
 
 const DAY: u64 = 24 * 60 * 60;
 
@@ -23,13 +23,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     serving: Serving,
     #[command(flatten)]
-    sizing: Sizing,
-    #[command(flatten)]
-    chain: Chain,
-    #[command(flatten)]
-    reading: Reading,
-    #[command(flatten)]
-    modelling: Modelling,
+    compacting: Compacting,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -56,7 +50,7 @@ struct Serving {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let settings = Settings::load(&args.reading, (&args.serving, &args.sizing, &args.chain, &args.modelling))?;
+    let settings = args.compacting.settings(&args.serving)?;
     let upstream = settings.upstream.as_deref().ok_or_else(|| usage("name the provider with --upstream URL"))?;
     if settings.strict {
         return Err(usage("serve can't be strict: its clients must get an answer when a strategy fails"));

@@ -2,8 +2,31 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
+
+use super::Settings;
+
+// All four groups, for the commands that compact. A doc comment here would end up in their help.
+#[derive(Args)]
+pub(crate) struct Compacting {
+    #[command(flatten)]
+    sizing: Sizing,
+    #[command(flatten)]
+    chain: Chain,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    modelling: Modelling,
+}
+
+impl Compacting {
+    /// The settings, with these flags and the command's `own` on top.
+    pub(crate) fn settings(&self, own: impl Serialize) -> Result<Settings> {
+        Settings::load(&self.reading, (own, &self.sizing, &self.chain, &self.modelling))
+    }
+}
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Reading")]
@@ -22,7 +45,7 @@ pub(crate) struct Reading {
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Size")]
-pub(crate) struct Sizing {
+struct Sizing {
     /// The most tokens in the result, system text and tools included
     #[arg(long, value_name = "N", conflicts_with_all = ["ratio", "window", "threshold"])]
     budget: Option<usize>,
@@ -48,7 +71,7 @@ pub(crate) struct Sizing {
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Strategy")]
-pub(crate) struct Chain {
+struct Chain {
     /// Strategies to run in order, as in mask,truncate [default: distill; with a model, segmented,distill]
     #[arg(long, value_name = "A,B")]
     strategy: Option<String>,

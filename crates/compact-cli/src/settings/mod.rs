@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use compaction::providers::{Client, Provider};
 use compaction::{Budget, Builder, Compactor, Encoding, Error, Format, Registration, Stage, Trigger};
-pub(crate) use flags::{Chain, Modelling, Reading, Sizing};
+pub(crate) use flags::{Compacting, Modelling, Reading};
 use indicatif::ProgressBar;
 use serde::Deserialize;
 use serde_json::{Map, Value};

@@ -118,7 +118,7 @@ impl Engine {
     /// Whether [`compact`](Self::compact) would have to run the strategies.
     pub async fn is_due(&self, job: Job<'_>) -> Result<bool> {
         let mut run = Run::new(self, job).await?;
-        Ok(job.conversation.hands_off.is_none() && run.standing_view().await?.is_err())
+        Ok(job.conversation.hands_off.is_none() && run.standing_view().await.is_err())
     }
 
     /// Does the strategies' work ahead of need, if the conversation is near its budget. The host spawns this.
@@ -129,7 +129,7 @@ impl Engine {
             let history = run.history.clone();
             let cx = run.context(&history, usize::MAX, Mode::Preparing);
             // A compaction that is due now needs more than the work that could be foreseen.
-            if cx.limits.floor <= run.allowed() && run.standing_view().await?.is_err() {
+            if cx.limits.floor <= run.allowed() && run.standing_view().await.is_err() {
                 self.plan(&cx, false).await?;
             }
             for stage in &self.chain {

@@ -51,7 +51,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) async fn view(&mut self) -> Result<View> {
-        let (prefixes, edited_from) = match self.standing_view().await? {
+        let (prefixes, edited_from) = match self.standing_view().await {
             Ok(view) => return Ok(view),
             Err(due) => due,
         };
@@ -82,7 +82,7 @@ impl<'a> Run<'a> {
     }
 
     /// The view that needs no new plan. Failing that, the keys to save one under and the last plan's first edit.
-    pub(super) async fn standing_view(&mut self) -> Result<Result<View, (checkpoint::Prefixes, usize)>> {
+    pub(super) async fn standing_view(&mut self) -> Result<View, (checkpoint::Prefixes, usize)> {
         let whole = self.size(self.history.messages()) <= self.allowed();
         let whole = whole.then(|| View::new(&self.history, &Edits::default(), self.meter));
         let whole = whole.filter(|view| self.size(&view.messages) <= self.allowed());
@@ -93,10 +93,10 @@ impl<'a> Run<'a> {
             let last = self.engine.last_checkpoint(&prefixes).await;
             let edited_from = last.as_ref().map(|edits| edits.edited.start);
             if let Some(view) = last.and_then(|edits| self.replay(edits)) {
-                return Ok(Ok(view));
+                return Ok(view);
             }
             if !fits || edited_from.is_some() {
-                return Ok(Err((prefixes, edited_from.unwrap_or(usize::MAX))));
+                return Err((prefixes, edited_from.unwrap_or(usize::MAX)));
             }
         }
         // These two faults don't make a request worth changing.
@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
         if repairs.any(|repair| !matches!(repair.kind, RepairKind::DuplicateId | RepairKind::LoneSurrogate)) {
             self.report.action = Action::Repaired;
         }
-        Ok(Ok(whole.unwrap_or_default()))
+        Ok(whole.unwrap_or_default())
     }
 
     fn replay(&mut self, edits: Edits) -> Option<View> {
