@@ -8,6 +8,7 @@ use quick_cache::sync::Cache;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::derived::Derived;
 use crate::engine::{Guard, Limits};
 use crate::{
     Blob, Completion, Error, History, Key, Kind, Meter, Model, ModelError, Piece, Prompt, Result, Size, Step, StepKind,
@@ -41,6 +42,12 @@ impl<'a> Context<'a> {
     /// The original steps, oldest first, whatever the plan has done to them.
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = Step<'a>> + ExactSizeIterator + Clone + use<'a> {
         self.history.steps()
+    }
+
+    /// The step at this [index](Step::index). Panics if there is none.
+    pub fn step(&self, index: usize) -> Step<'a> {
+        assert!(index < self.steps().len(), "there is no step {index}");
+        self.history.step(index)
     }
 
     /// A step's original size, without reasoning that an edit would void.
@@ -132,11 +139,12 @@ pub(crate) fn is_rewritable(part: Piece<'_>) -> bool {
 pub(crate) struct Work {
     done: Cache<Key, Blob>,
     failed: Cache<Key, Instant>,
+    pub(crate) derived: Derived,
 }
 
 impl Default for Work {
     fn default() -> Self {
-        Self { done: Cache::new(1024), failed: Cache::new(1024) }
+        Self { done: Cache::new(1024), failed: Cache::new(1024), derived: Derived::default() }
     }
 }
 

@@ -30,6 +30,7 @@
 mod context;
 mod conversation;
 mod count;
+mod derived;
 mod engine;
 mod error;
 mod history;

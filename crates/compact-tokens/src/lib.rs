@@ -9,6 +9,7 @@
 //! ```
 
 mod images;
+mod lines;
 
 use std::str::FromStr;
 
@@ -111,12 +112,12 @@ impl Counter for Tokenizer {
 
     fn text(&self, text: &str) -> usize {
         let percent = match self.encoding {
-            Encoding::Cl100k => return magi_tokenizer::cl100k_base::count_ordinary(text),
+            Encoding::Cl100k => return lines::count(text, 0, magi_tokenizer::cl100k_base::count_ordinary),
             Encoding::O200k => 100,
             Encoding::ClaudeLegacy | Encoding::Gemini => 125,
             Encoding::Claude | Encoding::Generic => 155,
         };
-        (magi_tokenizer::count_ordinary(text) * percent).div_ceil(100)
+        (lines::count(text, 1, magi_tokenizer::count_ordinary) * percent).div_ceil(100)
     }
 
     fn image(&self, size: Option<(u32, u32)>, low_detail: bool) -> usize {

@@ -11,16 +11,18 @@
 //! assert_eq!(Stage::new(Distill { recent: 0.5 }).name(), "distill");
 //! ```
 
+mod cues;
 mod excerpts;
 mod lines;
 mod names;
+mod queue;
+mod reading;
 mod record;
 mod render;
 mod select;
 mod story;
 mod worth;
 
-use compact_core::note::Source;
 use compact_core::{Context, Error, Plan, Result, Strategy, async_trait};
 use record::Record;
 use serde::{Deserialize, Serialize};
@@ -44,16 +46,14 @@ impl Strategy for Distill {
         // The milder the cut, the more can stay as it is.
         let total: usize = cx.steps().filter(|&step| !cx.is_protected(step)).map(|step| plan.tokens(step)).sum();
         let mildness = (cx.space() as f64 / total.max(1) as f64).min(0.95);
-        let dropped = plan.keep_recent(self.recent.max(mildness * mildness), 0);
-        let Ok(room @ 1..) = usize::try_from(plan.room()) else { return Ok(()) };
-        if dropped.is_empty() {
+        if plan.keep_recent(self.recent.max(mildness * mildness), 0).is_empty() {
             return Ok(());
         }
-        let summarized = plan.entries().any(|entry| entry.source == Source::Summary);
-        let mut record = Record::read(cx, plan, summarized);
-        worth::appraise(&mut record);
-        let chosen = select::choose(&record, room, cx.meter());
-        for (step, entry) in render::entries(&record, &chosen) {
+        let Ok(room @ 1..) = usize::try_from(plan.room()) else { return Ok(()) };
+        let mut record = Record::read(cx, plan);
+        let weights = worth::appraise(&mut record);
+        let chosen = select::choose(&record, weights, room, cx.meter());
+        for (step, entry) in render::entries(cx, record, &chosen) {
             plan.note([step], entry);
         }
         Ok(())

@@ -36,6 +36,12 @@ pub(crate) fn split(text: &str, prose: bool, mut piece: impl FnMut(Range<usize>,
     }
 }
 
+/// About how many pieces a text has.
+pub(crate) fn estimate(text: &str) -> u32 {
+    let count = |byte| memchr::memchr_iter(byte, text.as_bytes()).count();
+    (1 + count(b'\n').max(count(b'}')).max(text.len() / LONGEST)) as u32
+}
+
 fn is_json(text: &str) -> bool {
     let text = text.trim();
     let opens = text.strip_prefix(['{', '[']).is_some_and(|rest| rest.trim_start().starts_with(['"', '{', '[']));

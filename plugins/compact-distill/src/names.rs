@@ -1,12 +1,17 @@
 //! The things in a line that can't be guessed: identifiers, file names, ids, and the rarer words of prose.
 
-use foldhash::HashMap;
+/// A name's hash, with its kind in the low bits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Name(u64);
 
-/// Gives each distinct name a number.
-#[derive(Default)]
-pub(crate) struct Names {
-    ids: HashMap<u64, u32>,
-    pub(crate) kinds: Vec<Kind>,
+impl Name {
+    fn new(text: &[u8], kind: Kind) -> Self {
+        Self(hash(text) << 2 | kind as u64)
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        [Kind::File, Kind::Identifier, Kind::Word][self.0 as usize & 3]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,61 +41,49 @@ const CLASSES: [u8; 256] = {
     classes
 };
 
-impl Names {
-    /// Adds the names in `text` to `found`. In prose, ordinary words count too.
-    pub(crate) fn find(&mut self, text: &str, prose: bool, found: &mut Vec<u32>) {
-        let (bytes, mut at, mut stem) = (text.as_bytes(), 0, 0);
-        while at < bytes.len() {
-            if CLASSES[bytes[at] as usize] == 0 {
-                // An escaped line break is no part of the next word.
-                at += if bytes[at] == b'\\' { 2 } else { 1 };
-                continue;
-            }
-            let (start, mut seen, mut previous, mut humped) = (at, 0, 0, false);
-            while let Some(class @ 1..) = bytes.get(at).map(|&byte| CLASSES[byte as usize]) {
-                humped |= previous == LOWER && class == UPPER;
-                (seen, previous, at) = (seen | class, class, at + 1);
-            }
-            let follows = |joiner| start > 1 && bytes[start - 1] == joiner && CLASSES[bytes[start - 2] as usize] != 0;
-            let is_extension = follows(b'.') && at - start <= 4 && seen == LOWER && bytes.get(at) != Some(&b'(');
-            if is_extension {
-                found.push(self.id(&bytes[stem..at], Kind::File));
-            } else if (4..=80).contains(&(at - start)) && (humped || seen & (DIGIT | JOINER) != 0) {
-                found.push(self.id(&bytes[start..at], Kind::Identifier));
-            } else if prose && (at - start >= 5 || seen & (DIGIT | UPPER) != 0 && at - start >= 2) {
-                found.push(self.id(&bytes[start..at], Kind::Word));
-            }
-            if !follows(b'-') {
-                stem = start;
-            }
+/// Adds the names in `text` to `found`. In prose, ordinary words count too.
+pub(crate) fn find(text: &str, prose: bool, found: &mut Vec<Name>) {
+    let (bytes, mut at, mut stem) = (text.as_bytes(), 0, 0);
+    while at < bytes.len() {
+        if CLASSES[bytes[at] as usize] == 0 {
+            // An escaped line break is no part of the next word.
+            at += if bytes[at] == b'\\' { 2 } else { 1 };
+            continue;
         }
-        if prose && !text.is_ascii() {
-            self.find_in_other_scripts(text, found);
+        let (start, mut seen, mut previous, mut humped) = (at, 0, 0, false);
+        while let Some(class @ 1..) = bytes.get(at).map(|&byte| CLASSES[byte as usize]) {
+            humped |= previous == LOWER && class == UPPER;
+            (seen, previous, at) = (seen | class, class, at + 1);
+        }
+        let follows = |joiner| start > 1 && bytes[start - 1] == joiner && CLASSES[bytes[start - 2] as usize] != 0;
+        let is_extension = follows(b'.') && at - start <= 4 && seen == LOWER && bytes.get(at) != Some(&b'(');
+        if is_extension {
+            found.push(Name::new(&bytes[stem..at], Kind::File));
+        } else if (4..=80).contains(&(at - start)) && (humped || seen & (DIGIT | JOINER) != 0) {
+            found.push(Name::new(&bytes[start..at], Kind::Identifier));
+        } else if prose && (at - start >= 5 || seen & (DIGIT | UPPER) != 0 && at - start >= 2) {
+            found.push(Name::new(&bytes[start..at], Kind::Word));
+        }
+        if !follows(b'-') {
+            stem = start;
         }
     }
-
-    /// Where words have no spaces between them, pairs of characters stand in for words.
-    fn find_in_other_scripts(&mut self, text: &str, found: &mut Vec<u32>) {
-        for word in text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_ascii()) {
-            if word.contains(|c| c >= '\u{e00}') {
-                let starts = word.char_indices().map(|(at, _)| at).chain([word.len()]);
-                found.extend(
-                    starts
-                        .clone()
-                        .zip(starts.skip(2))
-                        .map(|(from, to)| self.id(&word.as_bytes()[from..to], Kind::Word)),
-                );
-            } else if word.chars().count() >= 5 {
-                found.push(self.id(word.as_bytes(), Kind::Word));
-            }
-        }
+    if prose && !text.is_ascii() {
+        find_in_other_scripts(text, found);
     }
+}
 
-    fn id(&mut self, name: &[u8], kind: Kind) -> u32 {
-        *self.ids.entry(hash(name)).or_insert_with(|| {
-            self.kinds.push(kind);
-            self.kinds.len() as u32 - 1
-        })
+/// Where words have no spaces between them, pairs of characters stand in for words.
+fn find_in_other_scripts(text: &str, found: &mut Vec<Name>) {
+    for word in text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_ascii()) {
+        if word.contains(|c| c >= '\u{e00}') {
+            let starts = word.char_indices().map(|(at, _)| at).chain([word.len()]);
+            found.extend(
+                starts.clone().zip(starts.skip(2)).map(|(from, to)| Name::new(&word.as_bytes()[from..to], Kind::Word)),
+            );
+        } else if word.chars().count() >= 5 {
+            found.push(Name::new(word.as_bytes(), Kind::Word));
+        }
     }
 }
 

@@ -4,60 +4,40 @@
 
 use compact_core::note::Source;
 
-use crate::record::{Line, Passage, Record, fade};
-
-/// How programs report trouble. They do it in English, whatever language their user speaks.
-const TROUBLE: [&str; 14] = [
-    "rror:",
-    "rror[",
-    "ERROR",
-    "FAIL",
-    "failed",
-    "panic",
-    "fatal:",
-    "xception",
-    "Traceback",
-    "not found",
-    "No such",
-    "denied",
-    "undefined",
-    "cannot ",
-];
-
-/// Words that give a reason, which is the hardest thing to work out again. Other languages just miss the boost.
-const REASONS: [&str; 8] = ["cause", " since ", " so ", "instead", "rather than", "ecommend", "problem", "issue is"];
+use crate::cues::Cue;
+use crate::reading::Line;
+use crate::record::{Passage, Record};
+use crate::worth::fade;
 
 /// The worth of each line of a passage, as part of the story.
-pub(crate) fn worths(record: &Record<'_>, at: usize) -> Vec<f32> {
+pub(crate) fn worths(record: &Record, at: usize) -> Vec<f32> {
     let passage = &record.passages[at];
     match passage.entry.source {
-        Source::User if passage.is_unclear() => {
-            each(record, passage, |place, line| 0.4 * line.weight() * fade(place, 4.0))
-        }
+        Source::User if passage.unclear => each(record, passage, |place, line| 0.4 * line.weight() * fade(place, 4.0)),
         // What is left once the user's words have had their share is mostly pasted.
         Source::User | Source::Summary => each(record, passage, |place, line| 0.7 * line.weight() * fade(place, 20.0)),
         Source::Assistant => prose(record, at),
         Source::Call => call(record, at),
-        _ => output(record, passage),
+        _ => output(record, at),
     }
 }
 
-fn each(record: &Record<'_>, passage: &Passage<'_>, mut worth: impl FnMut(usize, &Line) -> f32) -> Vec<f32> {
-    let recency = fade(passage.age, 600.0);
+fn each(record: &Record, passage: &Passage, mut worth: impl FnMut(usize, &Line) -> f32) -> Vec<f32> {
+    let recency = fade(passage.age(), 600.0);
     record.lines_of(passage).iter().enumerate().map(|(place, line)| recency * worth(place, line)).collect()
 }
 
 /// What ends a turn is its conclusion, and says most in its first lines. What precedes a call often gives a finding,
 /// and then announces the call.
-fn prose(record: &Record<'_>, at: usize) -> Vec<f32> {
+fn prose(record: &Record, at: usize) -> Vec<f32> {
     let (passage, next) = (&record.passages[at], record.passages.get(at + 1));
     let concludes = next.is_none_or(|next| next.entry.source != Source::Call) || passage.entry.text.len() > 300;
     // "Yes" and "the second one" mean nothing without what they answer.
     let is_answered = next.is_some_and(|next| next.entry.source == Source::User && next.entry.text.len() < 100);
     each(record, passage, |place, line| {
-        let (text, from_end) = (record.text(line), passage.lines.len() - 1 - place);
+        let (text, from_end) = (record.text(line), passage.lines().len() - 1 - place);
         let asks = text.trim_end_matches('*').ends_with(['?', '？']);
-        let explains = if REASONS.iter().any(|word| text.contains(word)) { 1.6 } else { 1.0 };
+        let explains = if line.cue == Some(Cue::Reason) { 1.6 } else { 1.0 };
         line.weight()
             * explains
             * match (concludes, from_end) {
@@ -71,10 +51,10 @@ fn prose(record: &Record<'_>, at: usize) -> Vec<f32> {
 }
 
 /// A call's first line says what was done. One that sends more than it gets back changes something.
-fn call(record: &Record<'_>, at: usize) -> Vec<f32> {
+fn call(record: &Record, at: usize) -> Vec<f32> {
     let passage = &record.passages[at];
-    let reply = record.passages.get(at + 1).filter(|next| next.call == Some(at));
-    let changes = passage.lines.len() > 1 || reply.is_none_or(|reply| reply.entry.text.len() < 200);
+    let reply = record.passages.get(at + 1).filter(|next| next.answers_call);
+    let changes = passage.lines().len() > 1 || reply.is_none_or(|reply| reply.entry.text.len() < 200);
     each(record, passage, |place, _| match place {
         0 if changes => 0.5,
         0 => 0.05,
@@ -82,17 +62,13 @@ fn call(record: &Record<'_>, at: usize) -> Vec<f32> {
     })
 }
 
-fn output(record: &Record<'_>, passage: &Passage<'_>) -> Vec<f32> {
-    let (text, count, mut troubles) = (&passage.entry.text, passage.lines.len(), 0);
+fn output(record: &Record, at: usize) -> Vec<f32> {
+    let passage = &record.passages[at];
+    let (text, count, mut troubles) = (&passage.entry.text, passage.lines().len(), 0);
     let is_notice = passage.entry.source == Source::Notice && text.len() <= 1000;
-    let is_reply =
-        text.len() <= 2000 && passage.call.is_some_and(|call| is_users_reply(&record.passages[call].entry.text, text));
+    let is_reply = text.len() <= 2000 && record.call_of(at).is_some_and(|call| is_users_reply(&call.entry.text, text));
     each(record, passage, |place, line| {
-        // Source code is full of words for trouble, and is indented or numbered.
-        let is_message =
-            (place < 12 || count - place < 25) && line.number.is_none() && !record.text(line).starts_with(['\t', '+']);
-        let is_flagged = passage.entry.source == Source::Error && place < 3;
-        let is_trouble = is_flagged || is_message && TROUBLE.iter().any(|word| record.text(line).contains(word));
+        let is_trouble = line.cue == Some(Cue::Trouble);
         troubles += usize::from(is_trouble);
         line.weight()
             * match () {
@@ -100,7 +76,7 @@ fn output(record: &Record<'_>, passage: &Passage<'_>) -> Vec<f32> {
                 () if is_notice => 2.5,
                 () if is_trouble => 1.2 * fade(troubles - 1, 2.0),
                 // A command's verdict is its last line.
-                () if is_message && (count <= 3 || place + 1 == count) => 0.25,
+                () if line.cue == Some(Cue::Report) && (count <= 3 || place + 1 == count) => 0.25,
                 () => 0.0,
             }
     })
