@@ -16,7 +16,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn bytes(&self) -> Result<Vec<u8>> {
+    fn bytes(&self) -> Result<Vec<u8>> {
         match self.path() {
             Some(path) => read(path),
             None if self.file.is_none() && io::stdin().is_terminal() => {
@@ -26,9 +26,10 @@ impl Source {
         }
     }
 
-    pub(crate) fn request<'a>(&self, bytes: &'a [u8], compactor: &Compactor) -> Result<Request<'a>> {
+    pub(crate) fn request(&self, compactor: &Compactor) -> Result<Request<'static>> {
         compactor
-            .read(bytes)
+            .read(&self.bytes()?)
+            .map(Request::into_owned)
             .with_context(|| self.path().map_or("standard input".into(), |path| path.display().to_string()))
     }
 

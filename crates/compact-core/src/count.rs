@@ -56,10 +56,10 @@ impl<'a> Meter<'a> {
         part.tokens.get(self.id).unwrap_or_else(|| {
             let text = self.text(part.text());
             let attached: usize = part.attachments().iter().map(|attachment| self.attachment(*attachment)).sum();
-            let content = match &part.kind {
+            let content = match part.kind {
                 // A signature encrypts the same reasoning that the text shows or summarizes.
                 Kind::Reasoning => text.max(attached),
-                Kind::Call { name, .. } => self.text(name) + text + attached,
+                Kind::Call => self.text(part.id_and_name().1) + text + attached,
                 _ => text + attached,
             };
             self.remember(part, content + PER_PART);

@@ -17,6 +17,11 @@ impl Key {
         Self(blake3::keyed_hash(&self.0, bytes.as_ref()).into())
     }
 
+    /// A name for a pair of unrelated keys, which costs no hash.
+    pub(crate) fn mixed(self, other: Self) -> Self {
+        Self(std::array::from_fn(|i| self.0[i] ^ other.0[i]))
+    }
+
     /// Its first 64 bits.
     pub fn short(self) -> u64 {
         u64::from_le_bytes(std::array::from_fn(|i| self.0[i]))

@@ -1,14 +1,10 @@
-//! Messages and their parts, in terms that every provider shares.
+//! Messages, in terms that every provider shares.
 
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::count::Tally;
-use crate::{Key, note};
-
-/// A string that is cheap to clone and to slice.
-pub type Text = arcstr::Substr;
+use crate::{Key, Kind, Part, Text, note};
 
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,154 +18,6 @@ pub enum Role {
     Assistant,
     /// A tool result, where the provider gives each one a message.
     Tool,
-}
-
-/// What a part is.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Prose.
-    Text,
-    /// The record that an earlier compaction left. See [`note`].
-    Note,
-    /// A tool call. The part's text is its arguments.
-    Call {
-        /// Empty where the provider pairs by name and order.
-        id: Text,
-        /// The tool.
-        name: Text,
-    },
-    /// A tool's answer.
-    Result {
-        /// The call's id, or empty.
-        id: Text,
-        /// The tool, or empty where the provider doesn't repeat it.
-        name: Text,
-        /// Whether the result is flagged as an error.
-        failed: bool,
-    },
-    /// The model's reasoning.
-    Reasoning,
-    /// An image, a document or a recording.
-    Media,
-    /// A block that we only carry, such as a server tool's.
-    Other,
-}
-
-/// Content that is priced by a rule, not as text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Attachment {
-    /// A picture.
-    Image {
-        /// Width and height, when the data is inline and readable.
-        size: Option<(u32, u32)>,
-        /// Whether the request asks for low detail.
-        low_detail: bool,
-    },
-    /// A PDF or similar.
-    Document {
-        /// Pages, when the data is inline.
-        pages: Option<usize>,
-    },
-    /// Audio or video.
-    Recording {
-        /// Decoded size, when the data is inline.
-        bytes: Option<usize>,
-    },
-    /// A signature or encrypted content.
-    Opaque {
-        /// Its length as sent.
-        bytes: usize,
-    },
-}
-
-/// One block of a message.
-#[derive(Clone, Debug)]
-pub struct Part {
-    /// What it is.
-    pub kind: Kind,
-    /// The block's JSON as it was read, if it has a block of its own.
-    pub wire: Option<Text>,
-    /// The JSON of its prompt-cache mark.
-    pub mark: Option<Text>,
-    /// Whether it has structure that a rewrite would break.
-    pub sealed: bool,
-    /// Whether the text no longer matches `wire`.
-    pub rewritten: bool,
-    text: Text,
-    attachments: Box<[Attachment]>,
-    pub(crate) tokens: Tally,
-}
-
-impl Part {
-    /// A part with no provider JSON behind it.
-    pub fn new(kind: Kind, text: impl Into<Text>) -> Self {
-        let (text, attachments, tokens) = (text.into(), Box::default(), Tally::default());
-        Self { kind, wire: None, mark: None, sealed: false, rewritten: false, text, attachments, tokens }
-    }
-
-    /// Adds content that is priced by rule.
-    pub fn attach(mut self, more: impl IntoIterator<Item = Attachment>) -> Self {
-        self.attachments = self.attachments.into_iter().chain(more).collect();
-        Self { tokens: Tally::default(), ..self }
-    }
-
-    /// What a model reads in it.
-    pub fn text(&self) -> &Text {
-        &self.text
-    }
-
-    /// What it holds beside text.
-    pub fn attachments(&self) -> &[Attachment] {
-        &self.attachments
-    }
-
-    /// Whether it is a tool call.
-    pub fn is_call(&self) -> bool {
-        matches!(self.kind, Kind::Call { .. })
-    }
-
-    /// Whether it is a tool result.
-    pub fn is_result(&self) -> bool {
-        matches!(self.kind, Kind::Result { .. })
-    }
-
-    /// The id and the tool's name, for a call or a result. Empty otherwise.
-    pub fn id_and_name(&self) -> (&str, &str) {
-        match &self.kind {
-            Kind::Call { id, name } | Kind::Result { id, name, .. } => (id, name),
-            _ => ("", ""),
-        }
-    }
-
-    /// Whether it holds nothing but white space.
-    pub fn is_blank(&self) -> bool {
-        !self.sealed && self.attachments.is_empty() && self.text.trim_start().is_empty()
-    }
-
-    /// A result keeps its id and flags. Anything else becomes plain text.
-    pub(crate) fn rewrite(&self, text: Text) -> Self {
-        let (kind, wire) = if self.is_result() { (self.kind.clone(), self.wire.clone()) } else { (Kind::Text, None) };
-        Self { wire, mark: self.mark.clone(), rewritten: true, ..Self::new(kind, text) }
-    }
-
-    /// Hashes what a strategy can read, and so nothing that clients move between requests.
-    pub(crate) fn hash(&self, hasher: &mut blake3::Hasher) {
-        let kind = match self.kind {
-            Kind::Text => 0,
-            Kind::Note => 1,
-            Kind::Call { .. } => 2,
-            Kind::Result { failed, .. } => 3 + u8::from(failed),
-            Kind::Reasoning => 5,
-            Kind::Media => 6,
-            Kind::Other => 7,
-        };
-        let (id, name) = self.id_and_name();
-        let attachments = if self.attachments.is_empty() { String::new() } else { format!("{:?}", self.attachments) };
-        hasher.update(&[kind, self.sealed.into()]);
-        for field in [id, name, &self.text, &attachments] {
-            hasher.update(&(field.len() as u64).to_le_bytes()).update(field.as_bytes());
-        }
-    }
 }
 
 /// What a provider demands of one message's place.

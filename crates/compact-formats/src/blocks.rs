@@ -54,7 +54,7 @@ impl Content {
         let part = |(json, fields): &(Json, Object)| {
             let mut part = read(fields)?;
             part.wire = Some(json.0.clone());
-            part.mark = fields.get("cache_control").map(|mark| mark.0.clone()).or(part.mark);
+            part.set_mark(fields.get("cache_control").map(|mark| &mark.0));
             Ok(part)
         };
         match self {
@@ -131,7 +131,7 @@ pub(crate) fn join(kind: Kind, inner: Vec<Part>) -> Part {
     let text = if let [only] = &texts[..] { only.clone() } else { texts.join("\n").into() };
     let mut part = Part::new(kind, text).attach(inner.iter().flat_map(|part| part.attachments().iter().copied()));
     part.sealed = inner.iter().any(|part| part.sealed);
-    part.mark = inner.into_iter().rev().find_map(|part| part.mark);
+    part.set_mark(inner.iter().rev().find_map(Part::mark));
     part
 }
 
@@ -158,7 +158,7 @@ pub(crate) fn text_block(kind: &str, part: &Part) -> Object {
 }
 
 pub(crate) fn marked(block: Object, part: &Part) -> Object {
-    part.mark.iter().fold(block, |block, mark| block.with("cache_control", Json(mark.clone())))
+    part.mark().into_iter().fold(block, |block, mark| block.with("cache_control", Json(mark.clone())))
 }
 
 /// A part's block: as it was read, or else from `build`.
@@ -170,7 +170,7 @@ pub(crate) fn write(part: &Part, build: impl FnOnce(&Part) -> Object) -> Json {
 pub(crate) fn content(parts: &[&Part], build: impl Fn(&Part) -> Object) -> Json {
     if parts
         .iter()
-        .all(|part| part.wire.is_none() && part.mark.is_none() && matches!(part.kind, Kind::Text | Kind::Note))
+        .all(|part| part.wire.is_none() && part.mark().is_none() && matches!(part.kind, Kind::Text | Kind::Note))
     {
         let texts: Vec<_> = parts.iter().map(|part| part.text().as_str()).filter(|text| !text.is_empty()).collect();
         return Json::quoted(&texts.join("\n\n"));

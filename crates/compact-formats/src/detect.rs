@@ -12,6 +12,7 @@ use crate::blocks::Content;
 use crate::json::{self, Fault, Json, Object};
 
 /// A message as it was read.
+#[derive(Clone)]
 pub(crate) struct Parsed {
     /// Its bytes in the input.
     pub(crate) raw: Text,
@@ -23,8 +24,8 @@ pub(crate) struct Parsed {
     pub(crate) is_reference: bool,
 }
 
-pub(crate) fn message(raw: &str) -> Result<Parsed, Fault> {
-    let (raw, mut json) = clean(raw);
+pub(crate) fn message(raw: Text) -> Result<Parsed, Fault> {
+    let mut json = clean(&raw);
     let surrogate = (json.0 != raw).then_some(RepairKind::LoneSurrogate);
     let mut fields = json.object().ok_or("it is not a JSON object")?;
     let role = fields.string("role");
@@ -61,8 +62,8 @@ pub(crate) fn message(raw: &str) -> Result<Parsed, Fault> {
 }
 
 /// System text or tool definitions, as a message that is only ever counted.
-pub(crate) fn preamble(raw: &str) -> Result<Parsed, Fault> {
-    let (raw, json) = clean(raw);
+pub(crate) fn preamble(raw: Text) -> Result<Parsed, Fault> {
+    let json = clean(&raw);
     // Cache marks move between requests, and must not change a checkpoint's key.
     let unmarked = |block: Json| match block.object() {
         Some(block) if block.has("cachePoint") => None,
@@ -82,22 +83,15 @@ pub(crate) fn preamble(raw: &str) -> Result<Parsed, Fault> {
     Ok(Parsed { raw, message, owner: None, mended: [None; 2], is_reference: false })
 }
 
-fn clean(raw: &str) -> (Text, Json) {
-    let raw = Text::from(raw);
-    let json = match json::without_lone_surrogates(&raw) {
+fn clean(raw: &Text) -> Json {
+    Json(match json::without_lone_surrogates(raw) {
         std::borrow::Cow::Borrowed(_) => raw.clone(),
         std::borrow::Cow::Owned(mended) => mended.into(),
-    };
-    (raw, Json(json))
+    })
 }
 
 /// The request's format. `key` is the field that held the history, if one did.
-pub(crate) fn format(
-    chosen: Option<Format>,
-    key: Option<&str>,
-    fields: &Object,
-    history: &[Arc<Parsed>],
-) -> Result<Format> {
+pub(crate) fn format(chosen: Option<Format>, key: Option<&str>, fields: &Object, history: &[Parsed]) -> Result<Format> {
     // Gateways let one format's text and images into another. Calls and results are what can't be mixed.
     let uses_tools = |parsed: &Parsed| parsed.message.parts().iter().any(|part| part.is_call() || part.is_result());
     let possible = |format: &Format| key.is_none_or(|key| key == format.history_key());
@@ -108,7 +102,7 @@ pub(crate) fn format(
     };
     let format =
         chosen.or(by_tools.filter(possible)).or_else(by_shape).unwrap_or_else(|| by_fields(key, fields, history));
-    let fits = |parsed: &Arc<Parsed>| match parsed.owner {
+    let fits = |parsed: &Parsed| match parsed.owner {
         Some(owner) if owner == format => true,
         // An item of its own has no content that another format could write.
         Some(Format::OpenAiResponses) if parsed.message.parts().iter().any(|part| part.wire.is_none()) => false,
@@ -127,7 +121,7 @@ pub(crate) fn format(
 }
 
 /// Plain text reads and writes the same in either format, so little hangs on this.
-fn by_fields(key: Option<&str>, fields: &Object, history: &[Arc<Parsed>]) -> Format {
+fn by_fields(key: Option<&str>, fields: &Object, history: &[Parsed]) -> Format {
     let opens_with_system = history.first().is_some_and(|first| first.message.role() == Role::System);
     let anthropic =
         fields.any(&["system", "anthropic_version"]).is_some() || fields.string("model").starts_with("claude");

@@ -14,6 +14,7 @@
 //! ```
 
 mod blocks;
+mod bytes;
 mod detect;
 mod dialects;
 mod json;
@@ -25,6 +26,7 @@ pub mod reply;
 mod request;
 mod scan;
 
+pub use bytes::{MAX_INPUT, decode, slurp};
 pub use dialects::Format;
-pub use reader::{MAX_INPUT, Reader, decode, slurp};
+pub use reader::Reader;
 pub use request::Request;

@@ -1,7 +1,6 @@
 //! Remembering messages by their bytes, so that one sent again costs a comparison, not a parse or a count.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use foldhash::quality::RandomState;
 use quick_cache::Weighter;
@@ -12,7 +11,7 @@ use crate::json::Fault;
 
 /// A hash only finds a candidate. Its bytes are always compared, so a collision costs time and nothing else.
 pub(crate) struct Memo {
-    cache: Option<Cache<Slot, (u64, Arc<Parsed>), Bytes>>,
+    cache: Option<Cache<Slot, (u64, Parsed), Bytes>>,
     hasher: RandomState,
 }
 
@@ -37,9 +36,9 @@ pub(crate) struct Trail([u64; 2]);
 #[derive(Clone)]
 struct Bytes;
 
-impl Weighter<Slot, (u64, Arc<Parsed>)> for Bytes {
+impl Weighter<Slot, (u64, Parsed)> for Bytes {
     /// A message is held twice over, as JSON and as text, and is in two slots.
-    fn weight(&self, _: &Slot, (_, parsed): &(u64, Arc<Parsed>)) -> u64 {
+    fn weight(&self, _: &Slot, (_, parsed): &(u64, Parsed)) -> u64 {
         parsed.raw.len() as u64 + 400
     }
 }
@@ -49,8 +48,12 @@ impl Memo {
         Self { cache: (bytes > 0).then(|| Cache::with_weighter(128, bytes, Bytes)), hasher: RandomState::default() }
     }
 
+    pub(crate) fn is_off(&self) -> bool {
+        self.cache.is_none()
+    }
+
     /// The message that `rest` starts with, if it is the one that came here before.
-    pub(crate) fn predict(&self, trail: &mut Trail, rest: &str) -> Option<Arc<Parsed>> {
+    pub(crate) fn predict(&self, trail: &mut Trail, rest: &str) -> Option<Parsed> {
         let (hash, parsed) = self.cache.as_ref()?.get(&Slot::After(*trail))?;
         rest.starts_with(&*parsed.raw).then(|| {
             *trail = Trail([trail.0[1], hash]);
@@ -64,15 +67,15 @@ impl Memo {
         used: Use,
         trail: &mut Trail,
         raw: &str,
-        parse: fn(&str) -> Result<Parsed, Fault>,
-    ) -> Result<Arc<Parsed>, Fault> {
-        let Some(cache) = &self.cache else { return parse(raw).map(Arc::new) };
+        parse: impl FnOnce() -> Result<Parsed, Fault>,
+    ) -> Result<Parsed, Fault> {
+        let Some(cache) = &self.cache else { return parse() };
         let hash = self.hasher.hash_one(raw);
         let known = cache.get(&Slot::Bytes(used, hash)).filter(|(_, parsed)| parsed.raw == raw);
         let (_, parsed) = match known {
             Some(known) => known,
             None => {
-                let new = (hash, Arc::new(parse(raw)?));
+                let new = (hash, parse()?);
                 cache.insert(Slot::Bytes(used, hash), new.clone());
                 new
             }

@@ -1,9 +1,7 @@
 //! Finding the history in whatever a caller brings: a request, a bare list, a message a line, or an agent's log.
 
 use std::borrow::Cow;
-use std::io::Read;
 use std::ops::Range;
-use std::sync::Arc;
 
 use compact_core::{Conversation, Error, Repair, Result};
 use serde::Serialize;
@@ -11,11 +9,9 @@ use serde::Serialize;
 use crate::detect::{self, Parsed};
 use crate::json::{Json, Object};
 use crate::memo::{Memo, Trail, Use};
+use crate::request::Source;
 use crate::scan::{self, Cursor};
-use crate::{Format, Request, logs};
-
-/// The largest input, in bytes. Providers stop at 32 MB.
-pub const MAX_INPUT: usize = 256 << 20;
+use crate::{Format, Request, decode, logs};
 
 /// Fields that the model reads, beside the history.
 const PREAMBLE: [&str; 15] = [
@@ -39,31 +35,6 @@ const SERVER_STATE: [&str; 4] = ["previous_response_id", "conversation", "cached
 const OUTPUT_LIMIT: [&str; 5] =
     ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
 
-/// Reads a file or a stream, and stops at [`MAX_INPUT`].
-pub fn slurp(input: impl Read) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    input.take(MAX_INPUT as u64 + 1).read_to_end(&mut bytes).map_err(|error| Error::Input(error.to_string()))?;
-    within_limit(&bytes).map(|()| bytes)
-}
-
-fn within_limit(bytes: &[u8]) -> Result<()> {
-    match bytes.len() {
-        ..=MAX_INPUT => Ok(()),
-        _ => Err(Error::Input(format!("the input is larger than the limit of {} MiB", MAX_INPUT >> 20))),
-    }
-}
-
-/// Turns a file's bytes into text: UTF-8, or UTF-16 with a byte-order mark.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    within_limit(bytes)?;
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
-    // A log that is still being written can end inside a character.
-    match malformed.then(|| text.trim_end_matches('\u{fffd}').find('\u{fffd}')).flatten() {
-        Some(at) => Err(Error::Input(format!("not valid {} at line {}", encoding.name(), scan::place(&text, at).0))),
-        None => Ok(text),
-    }
-}
-
 /// Reads requests, and remembers their messages with their counts.
 pub struct Reader {
     memo: Memo,
@@ -81,7 +52,7 @@ impl Default for Reader {
 struct Outline {
     whole: Range<usize>,
     history: Option<(Option<String>, Range<usize>)>,
-    messages: Vec<Arc<Parsed>>,
+    messages: Vec<Parsed>,
     fields: Object,
 }
 
@@ -93,25 +64,27 @@ impl Reader {
 
     /// Reads a request, a bare list of messages, one message a line, or a Claude Code or Codex log.
     pub fn read<'a>(&self, bytes: &'a [u8], format: Option<Format>) -> Result<Request<'a>> {
-        let text = decode(bytes)?;
+        let text = self.source(decode(bytes)?);
         let mut cursor = Cursor { text: &text, at: 0 };
         if cursor.rest().is_empty() {
             return Err(Error::Input("the input is empty".into()));
         }
-        let outline = self.outline(&mut cursor, format)?;
+        let outline = self.outline(&text, &mut cursor, format)?;
         if outline.history.is_some() {
             return match cursor.rest() {
                 "" => self.request(text, outline, format),
                 _ => Err(cursor.error("more follows the request; a file holds one conversation")),
             };
         }
-        let text = match logs::to_request(&text)? {
+        let list = match logs::to_request(&text)? {
             Some(request) => request,
             None if outline.fields.any(&["role", "type", "parts"]).is_some() => as_list(&text)?,
             None => return Err(no_history(format)),
         };
-        let outline = self.outline(&mut Cursor { text: &text, at: 0 }, format)?;
-        self.request(text.into(), outline, format)
+        drop(text);
+        let text = self.source(list.into());
+        let outline = self.outline(&text, &mut Cursor { text: &text, at: 0 }, format)?;
+        self.request(text, outline, format)
     }
 
     /// Reads anything that serializes to a request or a list of messages.
@@ -122,10 +95,11 @@ impl Reader {
 
     /// Reads the request under `key` in a JSON object, and gives the object's other fields as a JSON object.
     pub fn read_within<'a>(&self, text: &'a str, key: &str, format: Option<Format>) -> Result<(Request<'a>, String)> {
-        let (mut cursor, mut outline, mut others) = (Cursor { text, at: 0 }, None, Object::default());
+        let text = self.source(text.into());
+        let (mut cursor, mut outline, mut others) = (Cursor { text: &text, at: 0 }, None, Object::default());
         cursor.object(|cursor, name| {
             match name == key {
-                true => outline = Some(self.outline(cursor, format)?),
+                true => outline = Some(self.outline(&text, cursor, format)?),
                 false => others.0.push((name.into(), Json(cursor.value()?.into()))),
             }
             Ok(())
@@ -134,14 +108,19 @@ impl Reader {
             return Err(cursor.error("more follows the object"));
         }
         let outline = outline.ok_or_else(|| Error::Input(format!("there is no {key:?} field")))?;
-        Ok((self.request(text.into(), outline, format)?, others.json().0.to_string()))
+        Ok((self.request(text, outline, format)?, others.json().0.to_string()))
     }
 
-    fn outline(&self, cursor: &mut Cursor<'_>, format: Option<Format>) -> Result<Outline> {
+    /// A remembered message must not keep its whole request alive. Otherwise one copy serves all.
+    fn source<'a>(&self, text: Cow<'a, str>) -> Source<'a> {
+        if self.memo.is_off() { Source::Shared(text.into()) } else { Source::Apart(text) }
+    }
+
+    fn outline(&self, source: &Source<'_>, cursor: &mut Cursor<'_>, format: Option<Format>) -> Result<Outline> {
         let (first, mut outline) = (cursor.rest().chars().next(), Outline::default());
         let start = cursor.at;
         match first {
-            Some('[') => self.history(cursor, None, &mut outline)?,
+            Some('[') => self.history(source, cursor, None, &mut outline)?,
             Some('{') => cursor.object(|cursor, key| {
                 let is_history =
                     Format::ALL.iter().any(|f| f.history_key() == key && format.is_none_or(|own| own == *f));
@@ -151,7 +130,7 @@ impl Reader {
                     && (rest.starts_with('[')
                         || key == "input" && rest.starts_with('"') && !outline.fields.has("call_id"))
                 {
-                    return self.history(cursor, Some(key), &mut outline);
+                    return self.history(source, cursor, Some(key), &mut outline);
                 }
                 outline.fields.0.push((key.into(), Json(cursor.value()?.into())));
                 Ok(())
@@ -162,7 +141,13 @@ impl Reader {
         Ok(outline)
     }
 
-    fn history(&self, cursor: &mut Cursor<'_>, key: Option<String>, outline: &mut Outline) -> Result<()> {
+    fn history(
+        &self,
+        source: &Source<'_>,
+        cursor: &mut Cursor<'_>,
+        key: Option<String>,
+        outline: &mut Outline,
+    ) -> Result<()> {
         if let (Some((Some(first), _)), Some(second)) = (&outline.history, &key) {
             let advice = "name the format with --format";
             return Err(Error::Input(format!("both {first:?} and {second:?} could be the history; {advice}")));
@@ -178,9 +163,15 @@ impl Reader {
             }
             let (at, raw) = (cursor.at, cursor.value()?);
             let raw = if is_list { Cow::from(raw) } else { format!(r#"{{"role":"user","content":{raw}}}"#).into() };
-            let parsed = self.memo.get(Use::Message, &mut trail, &raw, detect::message).map_err(|fault| {
-                Error::Input(format!("message {} (line {}): {fault}", messages.len(), scan::place(cursor.text, at).0))
-            })?;
+            let parsed = self.memo.get(Use::Message, &mut trail, &raw, || detect::message(source.keep(&raw))).map_err(
+                |fault| {
+                    Error::Input(format!(
+                        "message {} (line {}): {fault}",
+                        messages.len(),
+                        scan::place(cursor.text, at).0
+                    ))
+                },
+            )?;
             messages.push(parsed);
             Ok(())
         };
@@ -189,12 +180,13 @@ impl Reader {
         Ok(())
     }
 
-    fn request<'a>(&self, text: Cow<'a, str>, outline: Outline, chosen: Option<Format>) -> Result<Request<'a>> {
+    fn request<'a>(&self, text: Source<'a>, outline: Outline, chosen: Option<Format>) -> Result<Request<'a>> {
         let Outline { whole, history, messages, fields } = outline;
         let (key, history) = history.ok_or_else(|| no_history(chosen))?;
         let format = detect::format(chosen, key.as_deref(), &fields, &messages)?;
         let read = |(key, json): (&str, &Json)| {
-            let parsed = self.memo.get(Use::Preamble, &mut Trail::default(), &json.0, detect::preamble);
+            let parsed =
+                self.memo.get(Use::Preamble, &mut Trail::default(), &json.0, || detect::preamble(json.0.clone()));
             Ok(parsed.map_err(|fault| Error::Input(format!("{key}: {fault}")))?.message.clone())
         };
         let settings =

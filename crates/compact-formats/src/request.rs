@@ -1,10 +1,10 @@
 //! A request that was read, and writing it back around another history.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use compact_core::{Action, Conversation, Message, Outcome, Result};
+use compact_core::{Action, Conversation, Message, Outcome, Result, Text};
 use serde::Serialize;
 
 use crate::json::{Object, without_lone_surrogates};
@@ -13,13 +13,43 @@ use crate::{Format, Reader};
 /// A provider's request, or a bare list of messages.
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
-    pub(crate) text: Cow<'a, str>,
+    pub(crate) text: Source<'a>,
     /// The request's span in `text`, and its history's.
     pub(crate) whole: Range<usize>,
     pub(crate) history: Range<usize>,
     pub(crate) format: Format,
     pub(crate) conversation: Conversation,
     pub(crate) fields: Object,
+}
+
+/// The text that a request was read from.
+#[derive(Clone, Debug)]
+pub(crate) enum Source<'a> {
+    /// Each message has a copy of its own part.
+    Apart(Cow<'a, str>),
+    /// The messages are slices of it.
+    Shared(Text),
+}
+
+impl Source<'_> {
+    /// Some of this text, or any other, for a message to keep.
+    pub(crate) fn keep(&self, text: &str) -> Text {
+        match self {
+            Self::Shared(whole) => whole.try_substr_from(text).unwrap_or_else(|| text.into()),
+            Self::Apart(_) => text.into(),
+        }
+    }
+}
+
+impl Deref for Source<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self {
+            Self::Apart(text) => text,
+            Self::Shared(text) => text,
+        }
+    }
 }
 
 impl<'a> Request<'a> {
@@ -36,7 +66,11 @@ impl<'a> Request<'a> {
     /// A request that borrows nothing.
     pub fn into_owned(self) -> Request<'static> {
         let Self { text, whole, history, format, conversation, fields } = self;
-        Request { text: text.into_owned().into(), whole, history, format, conversation, fields }
+        let text = match text {
+            Source::Apart(text) => Source::Apart(text.into_owned().into()),
+            Source::Shared(text) => Source::Shared(text),
+        };
+        Request { text, whole, history, format, conversation, fields }
     }
 
     /// Names the model, for Gemini and Bedrock, whose requests have it in the URL.
@@ -84,7 +118,7 @@ impl<'a> Request<'a> {
     }
 
     /// One message's JSON.
-    pub fn message(&self, message: &Message) -> compact_core::Text {
+    pub fn message(&self, message: &Message) -> Text {
         message
             .wire()
             .filter(|_| !message.is_edited())

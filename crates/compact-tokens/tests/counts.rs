@@ -16,6 +16,13 @@ fn exact_encodings_agree_with_tiktoken() {
         "\n",
         "\r\n",
         "\n\n ",
+        "\n",
+        "\n    ",
+        ";\n/",
+        "\r",
+        "\u{b}",
+        "\u{85}",
+        "\u{1c}",
         "12345",
         "3.14",
         "é",
@@ -40,7 +47,7 @@ fn exact_encodings_agree_with_tiktoken() {
     let mut random = fastrand::Rng::with_seed(7);
     for (encoding, oracle) in oracles {
         let (ours, oracle) = (Tokenizer::from(encoding), oracle.unwrap());
-        for _ in 0..3000 {
+        for _ in 0..10_000 {
             let text: String = (0..random.usize(..24)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             assert_eq!(ours.text(&text), oracle.encode_ordinary(&text).len(), "{encoding:?} {text:?}");
         }

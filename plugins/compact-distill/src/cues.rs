@@ -25,6 +25,8 @@ pub(crate) enum Cue {
     Rule,
     /// The model gives a reason.
     Reason,
+    /// A call names the long argument that follows.
+    Argument,
     /// A program reports, near the start or the end of its output.
     Report,
     /// The same, of something that went wrong.
@@ -37,11 +39,16 @@ impl Cue {
         match source {
             Source::User => words::is_rule(line).then_some(Self::Rule),
             Source::Assistant => REASONS.is_match(line).then_some(Self::Reason),
-            Source::Summary | Source::Call => None,
+            Source::Call => (place > 0 && is_argument_name(line)).then_some(Self::Argument),
+            Source::Summary => None,
             Source::Error if place < 3 => Some(Self::Trouble),
             // Source code is full of words for trouble, and is indented or numbered.
             _ if numbered || line.starts_with(['\t', '+']) || place >= 12 && count - place >= 25 => None,
             _ => Some(if TROUBLE.is_match(line) { Self::Trouble } else { Self::Report }),
         }
     }
+}
+
+fn is_argument_name(line: &str) -> bool {
+    line.strip_suffix(':').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'))
 }

@@ -2,6 +2,7 @@
 
 use compact_core::note::Source;
 
+use crate::cues::Cue;
 use crate::names::Kind;
 use crate::reading::{Line, is_prose};
 use crate::record::{Passage, Record};
@@ -53,8 +54,8 @@ impl<'h> Work<'h> {
             let (lines, text, mut is_old) = (record.lines_of(passage), &passage.entry.text, false);
             // An edit quotes the old text in one argument and the new in the next, or else is a patch.
             let is_patch = lines.iter().any(|line| line.text(text).starts_with("@@"));
-            for (place, line) in (0..).zip(lines) {
-                if line.argument.is_some_and(|name| name.get() == place) {
+            for line in lines {
+                if line.cue == Some(Cue::Argument) {
                     is_old = ["old", "search", "find"].iter().any(|word| line.text(text).starts_with(word));
                 }
                 let known = &mut work.uses[line.wording as usize];
@@ -78,15 +79,16 @@ impl<'h> Work<'h> {
             return vec![0.0; passage.lines().len()];
         }
         let (lines, call) = (record.lines_of(passage), record.call_of(at).unwrap_or(passage));
-        let most = |of: &[f32], line: &Line| record.names_in(line).map(|name| of[name]).fold(0.0, f32::max);
         // A line that the agent has typed itself is as hot as any.
-        let own_heat = |line: &Line| match self.uses[line.wording as usize] {
-            Use { last: 0, replaced: 0, .. } => most(self.heat, line),
-            _ => 1.0,
-        };
-        let mut near: Vec<_> = lines.iter().map(own_heat).collect();
-        (1..near.len()).for_each(|at| near[at] = near[at].max(SPREAD * near[at - 1]));
-        (1..near.len()).rev().for_each(|at| near[at - 1] = near[at - 1].max(SPREAD * near[at]));
+        let typed = |used: Use| f32::from(used.last.max(used.replaced) > 0);
+        let mut near: Vec<_> = lines.iter().map(|line| typed(self.uses[line.wording as usize])).collect();
+        let mut tells = vec![0.0f32; lines.len()];
+        for (line, name) in record.mentions(lines) {
+            let place = line - passage.lines().start;
+            (near[place], tells[place]) = (near[place].max(self.heat[name]), tells[place].max(self.sourced[name]));
+        }
+        spread(near.iter_mut());
+        spread(near.iter_mut().rev());
 
         let edited = subjects(record, call).map(|name| self.edited[name]).fold(0.0, f32::max);
         let (is_new, lasts) = (fade(passage.age(), 4.0).powi(2), fade(passage.age(), 60.0));
@@ -98,14 +100,24 @@ impl<'h> Work<'h> {
             _ => PRINTED,
         };
         let weight = kind * lately * fade(lines.len(), 150.0);
-        let worth = |(near, line): (f32, &Line)| {
+        let worth = |((near, tells), line): ((f32, f32), &Line)| {
             let used = self.uses[line.wording as usize];
             let habit = if used.calls > 1 && line.span.len() > 24 { HABIT * lasts } else { 0.0 };
-            let tells = if is_call { 0.0 } else { most(&self.sourced, line) };
+            let tells = if is_call { 0.0 } else { tells };
             let share = if used.replaced > used.last.max(at as u32) { STALE } else { 1.0 };
             share * line.novelty * ((weight * (0.5 + near) + habit) * line.weight().min(1.0) + tells)
         };
-        near.into_iter().zip(lines).map(worth).collect()
+        near.into_iter().zip(tells).zip(lines).map(worth).collect()
+    }
+}
+
+/// Passes each line's heat on to those that follow.
+fn spread<'h>(heats: impl Iterator<Item = &'h mut f32>) {
+    let mut reaching = 0.0;
+    for heat in heats {
+        *heat = heat.max(reaching);
+        // Too little to matter, and arithmetic is slow that close to zero.
+        reaching = if *heat > 1e-6 { SPREAD * *heat } else { 0.0 };
     }
 }
 
@@ -113,7 +125,8 @@ impl<'h> Work<'h> {
 fn sourced(record: &Record) -> Vec<f32> {
     let (mut used, mut sources) = (vec![0.0f32; record.kinds.len()], vec![0.0f32; record.kinds.len()]);
     for passage in &record.passages {
-        let (names, lately) = (record.names_across(record.lines_of(passage)), fade(passage.age(), 40.0));
+        let (names, lately) =
+            (record.mentions(record.lines_of(passage)).map(|(_, name)| name), fade(passage.age(), 40.0));
         match passage.entry.source {
             Source::Output | Source::Error | Source::Notice => names.for_each(|name| sources[name] += 1.0),
             _ => names.filter(|&name| record.kinds[name] == Kind::Identifier).for_each(|name| used[name] = lately),
@@ -125,5 +138,5 @@ fn sourced(record: &Record) -> Vec<f32> {
 /// The files that a call is about: those named in its first lines.
 fn subjects<'r>(record: &'r Record, call: &Passage) -> impl Iterator<Item = usize> + use<'r> {
     let lines = record.lines_of(call);
-    record.names_across(&lines[..lines.len().min(4)]).filter(|&name| record.kinds[name] == Kind::File)
+    record.mentions(&lines[..lines.len().min(4)]).map(|(_, name)| name).filter(|&name| record.kinds[name] == Kind::File)
 }

@@ -77,6 +77,8 @@ pub(crate) struct Reading {
     pub(crate) wordings: Vec<u64>,
     /// Every line's names, one line after another.
     pub(crate) names: Vec<Name>,
+    /// For each of those, its line.
+    pub(crate) mentioners: Vec<u32>,
 }
 
 impl Reading {
@@ -85,16 +87,17 @@ impl Reading {
         let (count, mut argument, mut found) = (reading.lines.len(), None, Vec::new());
         for (place, line) in reading.lines.iter_mut().enumerate() {
             let words = line.text(text);
-            if manner.source == Source::Call && place > 0 && is_argument_name(words) {
+            line.cue = Cue::of(words, manner.source, place, count, line.number.is_some());
+            if line.cue == Some(Cue::Argument) {
                 argument = NonZeroU32::new(place as u32);
             }
             line.argument = argument;
-            line.cue = Cue::of(words, manner.source, place, count, line.number.is_some());
             names::find(words.trim_start(), is_prose(manner.source), &mut found);
             found.sort_unstable();
             found.dedup();
             line.mentions = reading.names.len() as u32..(reading.names.len() + found.len()) as u32;
             reading.names.append(&mut found);
+            reading.mentioners.resize(reading.names.len(), place as u32);
             // A line of a patch is the same line as in the file.
             reading.wordings.push(hash(words.trim_start().trim_start_matches(['+', '-', ' ', '\t']).as_bytes()));
         }
@@ -156,8 +159,4 @@ fn mark_routine(lines: &mut [Line], text: &str) {
     for (line, word) in lines.iter_mut().zip(endings) {
         line.novelty = word.map_or(1.0, |word| fade(counts[&word].saturating_sub(4), 2.0));
     }
-}
-
-fn is_argument_name(line: &str) -> bool {
-    line.strip_suffix(':').is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_'))
 }

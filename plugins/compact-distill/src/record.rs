@@ -19,6 +19,8 @@ pub(crate) struct Record {
     pub(crate) lines: Vec<Line>,
     /// Names go by number. These are every line's, one line after another.
     mentions: Vec<u32>,
+    /// For each mention, its line. One flat loop over both is much quicker than a short loop for each line.
+    mentioners: Vec<u32>,
     /// What each name is.
     pub(crate) kinds: Vec<Kind>,
     /// How many different things the lines say.
@@ -65,7 +67,7 @@ impl Record {
         let most = (6..17).rev().map(|bits| 1 << bits).find(|&most| total(most) <= MOST_LINES).unwrap_or(64);
         let expected = total(most).min(MOST_LINES);
         record.lines.reserve(expected);
-        let mut names = HashMap::<Name, u32>::with_capacity_and_hasher(expected / 2, Default::default());
+        let mut names = HashMap::<Name, u32>::with_capacity_and_hasher(expected, Default::default());
         let mut wordings = HashMap::<u64, u32>::with_capacity_and_hasher(expected, Default::default());
         let mut call_in = None;
         for (at, passage) in record.passages.iter_mut().enumerate() {
@@ -81,6 +83,7 @@ impl Record {
                     record.kinds.len() as u32 - 1
                 })
             }));
+            record.mentioners.extend(reading.mentioners.iter().map(|place| first + place));
             record.lines.extend(reading.lines.iter().zip(&reading.wordings).map(|(line, &hash)| {
                 let next = wordings.len() as u32;
                 Line {
@@ -121,13 +124,14 @@ impl Record {
     }
 
     pub(crate) fn names_in(&self, line: &Line) -> impl Iterator<Item = usize> + use<'_> {
-        self.names_across(std::slice::from_ref(line))
+        self.mentions[line.mentions.start as usize..line.mentions.end as usize].iter().map(|&name| name as usize)
     }
 
-    /// The names in a run of lines.
-    pub(crate) fn names_across(&self, lines: &[Line]) -> impl Iterator<Item = usize> + use<'_> {
+    /// Each name in a run of lines, after the index of its line.
+    pub(crate) fn mentions(&self, lines: &[Line]) -> impl Iterator<Item = (usize, usize)> + use<'_> {
         let (start, end) = lines.first().zip(lines.last()).map_or((0, 0), |(a, b)| (a.mentions.start, b.mentions.end));
-        self.mentions[start as usize..end as usize].iter().map(|&name| name as usize)
+        let span = start as usize..end as usize;
+        self.mentioners[span.clone()].iter().zip(&self.mentions[span]).map(|(&at, &name)| (at as usize, name as usize))
     }
 
     /// The index of the line that names the argument which this one belongs to.
@@ -148,7 +152,8 @@ fn passages(cx: &Context<'_>, plan: &Plan<'_>) -> Vec<Passage> {
         carried: false,
         unclear: false,
     };
-    let mut passages: Vec<_> = plan.entries().cloned().map(kept).collect();
+    let mut passages = Vec::with_capacity(cx.steps().len());
+    passages.extend(plan.entries().cloned().map(kept));
     // A summarizer has then dealt with the summaries in earlier notes.
     let summarized = plan.entries().any(|entry| entry.source == Source::Summary);
     let wanted = |entry: &Entry| entry.source != Source::Omitted && !(summarized && entry.source == Source::Summary);

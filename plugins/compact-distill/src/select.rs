@@ -34,6 +34,7 @@ pub(crate) fn choose(record: &Record, weights: Vec<f32>, room: usize, meter: Met
         chosen: vec![false; record.lines.len()],
         opened: vec![false; record.passages.len()],
         weights,
+        names: vec![0.0; record.lines.len()],
         present: vec![false; record.wordings],
         density: meter.text("the quick brown fox jumps over the lazy dog") as f32 / 9.0,
         story_only: true,
@@ -60,6 +61,8 @@ struct Selection<'r> {
     opened: Vec<bool>,
     /// A name's weight falls to nothing once the result holds it.
     weights: Vec<f32>,
+    /// For each line, the weight of its names when it was last looked at.
+    names: Vec<f32>,
     /// For each wording, whether the result holds it.
     present: Vec<bool>,
     /// The meter's tokens for each one of a typical tokenizer.
@@ -124,6 +127,8 @@ impl Selection<'_> {
     /// Lazy greedy selection. A line's gain only falls as others are taken, so a stale rank is an upper bound.
     fn best_value(&mut self, room: usize) {
         let record = self.record;
+        self.names.fill(0.0);
+        record.mentions(&record.lines).for_each(|(at, name)| self.names[at] += self.weights[name]);
         let mut queue =
             Queue::new(record.lines.len(), if self.story_only { rank(LEAST_STORY / self.density) } else { 0 });
         for passage in record.passages.iter().filter(|passage| !passage.kept && passage.entry.source != Source::Summary)
@@ -136,6 +141,9 @@ impl Selection<'_> {
                 continue;
             }
             let setting = self.setting(at);
+            for at in setting.head.into_iter().chain([at]) {
+                self.names[at] = record.names_in(&record.lines[at]).map(|name| self.weights[name]).sum();
+            }
             let now = rank(self.value(at, &setting, self.head_share(&setting)));
             if now < was {
                 queue.set(at, now);
@@ -174,6 +182,7 @@ impl Selection<'_> {
     }
 
     /// Worth per estimated token.
+    #[inline(always)]
     fn value(&self, at: usize, setting: &Setting, head: (f32, f32)) -> f32 {
         // A run of lines can be read and quoted. Scattered ones can hardly be either.
         let (before, after) = self.neighbours(at, setting);
@@ -183,11 +192,10 @@ impl Selection<'_> {
     }
 
     fn gain(&self, at: usize) -> f32 {
-        let line = &self.record.lines[at];
-        if self.record.argument_of(line) == Some(at) {
+        let (line, names) = (&self.record.lines[at], self.names[at]);
+        if line.cue == Some(Cue::Argument) {
             return 0.0;
         }
-        let names: f32 = self.record.names_in(line).map(|name| self.weights[name]).sum();
         let worth = if self.present[line.wording as usize] { 0.0 } else { self.worth(line) };
         if self.story_only { worth + names.min(worth) * 0.5 } else { worth + names }
     }

@@ -48,12 +48,10 @@ fn heat(record: &Record) -> Vec<f32> {
                 // One name among thousands was hardly noticed.
                 _ => 2.5 * fade(passage.lines().len(), 100.0),
             };
-        for line in record.lines_of(passage) {
-            for name in record.names_in(line) {
-                let is_repeat = std::mem::replace(&mut last[name], at) == at;
-                evidence[name] += strength * line.novelty * if is_repeat { 0.1 } else { 1.0 };
-                holders[name] += u32::from(!is_repeat);
-            }
+        for (line, name) in record.mentions(record.lines_of(passage)) {
+            let is_repeat = std::mem::replace(&mut last[name], at) == at;
+            evidence[name] += strength * record.lines[line].novelty * [1.0, 0.1][usize::from(is_repeat)];
+            holders[name] += u32::from(!is_repeat);
         }
     }
     let weigh = |name: usize| match record.kinds[name] {

@@ -41,8 +41,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let summarizer: Summarizer = serde_json::from_value(summarizer)?;
     let (model, earlier) = (settings.model(progress.clone())?, args.earlier.as_deref().map(earlier).transpose()?);
 
-    let bytes = args.source.bytes()?;
-    let request = args.source.request(&bytes, &compactor)?;
+    let request = args.source.request(&compactor)?;
     let conversation = request.conversation();
     let (history, tokenizer) =
         (History::new(&conversation.messages, conversation.rules), compactor.tokenizer(conversation));

@@ -21,8 +21,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let compactor = Settings::load(&args.reading, ())?.reading(Budget::Ratio(1.0))?.memory(0).build()?;
-    let bytes = args.source.bytes()?;
-    let request = args.source.request(&bytes, &compactor)?;
+    let request = args.source.request(&compactor)?;
     let conversation = request.conversation();
     let (history, tokenizer) =
         (History::new(&conversation.messages, conversation.rules), compactor.tokenizer(conversation));
@@ -92,7 +91,7 @@ fn role(part: Piece<'_>) -> &'static str {
         (StepKind::Note, _) => "notes of earlier compactions",
         (StepKind::User, _) if part.step().voice() == Some(Voice::Harness) => "harness, in the user's role",
         (StepKind::User, _) => "user",
-        (_, Kind::Call { .. }) => "tool calls",
+        (_, Kind::Call) => "tool calls",
         (_, Kind::Result { .. }) => "tool results",
         (_, Kind::Reasoning) => "reasoning",
         _ => "assistant",

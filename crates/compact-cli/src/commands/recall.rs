@@ -26,7 +26,6 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let compactor = Settings::load(&args.reading, ())?.reading(Budget::Ratio(1.0))?.memory(0).build()?;
-    let bytes = args.source.bytes()?;
-    let found = compactor.recall(&args.source.request(&bytes, &compactor)?, &args.query, args.tokens)?;
+    let found = compactor.recall(&args.source.request(&compactor)?, &args.query, args.tokens)?;
     crate::print::out(&format!("{}\n", found.trim_end()))
 }

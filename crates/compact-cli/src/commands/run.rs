@@ -53,8 +53,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         .options(|options| (options.target, options.pins) = (settings.target.unwrap_or(1.0), args.pin))
         .build()?;
 
-    let bytes = args.source.bytes()?;
-    let request = args.source.request(&bytes, &compactor)?;
+    let request = args.source.request(&compactor)?;
     let compacted = block_on(compactor.compact(&request));
     progress.finish_and_clear();
     let (compacted, tokenizer) = (compacted?, compactor.tokenizer(request.conversation()));

@@ -1,41 +1,90 @@
 //! Remembering a plan, so that each result extends the one before.
 
-use super::{Engine, Job};
-use crate::{Edits, History, Key, Options, store};
+use serde::{Deserialize, Serialize};
 
-/// The keys of a history's prefixes, longest first.
-pub(super) struct Prefixes(Vec<Key>);
+use super::{Engine, Job};
+use crate::{Edits, History, Key, Options, Thinking, store};
+
+/// What earlier compactions of a history left.
+pub(super) struct Past {
+    /// The plan of the longest prefix that has one, unless the model has since been sent another.
+    pub(super) plan: Option<Edits>,
+    /// The first part that any of them edited.
+    pub(super) edited_from: Option<usize>,
+    pub(super) place: Place,
+}
+
+/// Where a plan for the whole history is saved.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    checkpoint: Key,
+    sent: Option<Key>,
+}
+
+/// Which plan the model was sent, whatever the settings were. Thinking that it signed then holds under no other.
+#[derive(Serialize, Deserialize)]
+struct Sent {
+    checkpoint: String,
+    edited_from: usize,
+}
 
 impl Engine {
-    /// Each key covers all that a plan of that prefix could depend on.
-    pub(super) fn prefixes(&self, job: Job<'_>, history: &History, budget: usize) -> Prefixes {
-        let Options { target, keep_messages, keep_tokens, strict, .. } = job.options;
-        let settings = format!("{:?}", (budget, target, keep_messages, keep_tokens, strict, history.rules));
-        let mut key = self.scope(job).then("checkpoint").then(settings);
-        key = self.chain.iter().fold(key, |key, stage| key.then(&stage.name).then(&stage.settings));
-        key = job.conversation.preamble.iter().fold(key, |key, field| key.then(field.key()));
-        let pins: foldhash::HashSet<_> = job.options.pins.iter().collect();
-        let mut keys = Vec::with_capacity(history.messages().len());
-        for (at, message) in history.messages().iter().enumerate() {
-            key = key.then(message.key());
-            if pins.contains(&history.origin(at)) {
-                key = key.then("pinned");
+    pub(super) async fn past(&self, job: Job<'_>, history: &History, budget: usize) -> Past {
+        let (checkpoints, contents) = self.prefixes(job, history, budget);
+        let place = Place { checkpoint: checkpoints[0], sent: contents.first().copied() };
+        let found = self.store.find(&checkpoints).await;
+        let found = found.and_then(|(at, blob)| Some((at, store::decode::<Edits>(&blob)?)));
+        // Nothing in the history answers a view of all of it.
+        let sent: Option<Sent> = match &contents[..] {
+            [_, earlier @ ..] if !earlier.is_empty() => {
+                self.store.find(earlier).await.and_then(|(_, blob)| store::decode(&blob))
             }
-            keys.push(key);
+            _ => None,
+        };
+        if let Some((0, edits)) = &found {
+            self.record_sent(place, edits).await;
         }
-        keys.reverse();
-        Prefixes(keys)
-    }
-
-    /// The plan of the longest prefix that has one.
-    pub(super) async fn last_checkpoint(&self, prefixes: &Prefixes) -> Option<Edits> {
-        store::decode(&self.store.find(&prefixes.0).await?.1)
+        let firsts = found.iter().map(|(_, edits)| edits.edited.start).chain(sent.iter().map(|sent| sent.edited_from));
+        let stands = |at: usize| at == 0 || sent.as_ref().is_none_or(|s| s.checkpoint == checkpoints[at].to_string());
+        Past { edited_from: firsts.min(), plan: found.filter(|(at, _)| stands(*at)).map(|(_, edits)| edits), place }
     }
 
     /// Saves the plan, unless another writer was first: then gives theirs.
-    pub(super) async fn save_checkpoint(&self, prefixes: &Prefixes, edits: &Edits) -> Option<Edits> {
+    pub(super) async fn save_checkpoint(&self, place: Place, edits: &Edits) -> Option<Edits> {
         let ours = store::encode(edits);
-        let winner = self.store.insert(*prefixes.0.first()?, ours.clone()).await;
+        let winner = self.store.insert(place.checkpoint, ours.clone()).await;
+        self.record_sent(place, edits).await;
         if winner == ours { None } else { store::decode(&winner) }
+    }
+
+    async fn record_sent(&self, place: Place, edits: &Edits) {
+        if let Some(key) = place.sent {
+            let sent = Sent { checkpoint: place.checkpoint.to_string(), edited_from: edits.edited.start };
+            self.store.replace(key, store::encode(&sent)).await;
+        }
+    }
+
+    /// Keys for the history's prefixes, longest first. The first list covers all that a plan could depend on. The
+    /// second covers only the content, and is empty unless the provider binds thinking to its prefix.
+    fn prefixes(&self, job: Job<'_>, history: &History, budget: usize) -> (Vec<Key>, Vec<Key>) {
+        let Options { target, keep_messages, keep_tokens, strict, .. } = job.options;
+        let options = format!("{:?}", (budget, target, keep_messages, keep_tokens, strict, history.rules));
+        let mut settings = self.scope(job).then("checkpoint").then(options);
+        settings = self.chain.iter().fold(settings, |key, stage| key.then(&stage.name).then(&stage.settings));
+        let mut content = Key::of(&job.options.tenant).then("sent");
+        content = job.conversation.preamble.iter().fold(content, |key, field| key.then(field.key()));
+        let pins: foldhash::HashSet<_> = job.options.pins.iter().collect();
+        let (mut checkpoints, mut contents) = (Vec::with_capacity(history.messages().len()), Vec::new());
+        for (at, message) in history.messages().iter().enumerate() {
+            content = content.then(message.key());
+            if pins.contains(&history.origin(at)) {
+                settings = settings.then(at.to_string());
+            }
+            checkpoints.push(content.mixed(settings));
+            contents.extend((history.rules.thinking == Thinking::Bound).then_some(content));
+        }
+        checkpoints.reverse();
+        contents.reverse();
+        (checkpoints, contents)
     }
 }

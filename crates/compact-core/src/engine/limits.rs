@@ -63,6 +63,8 @@ impl Limits {
                 + 2,
             terse: seam + message(TERSE),
             base: meter.messages(preamble),
+            sizes: Vec::with_capacity(history.steps().len()),
+            voidable_before: Vec::with_capacity(history.messages().len() + 1),
             edited_from,
             recall,
             allowed,

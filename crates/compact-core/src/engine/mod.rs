@@ -15,8 +15,8 @@ use run::Run;
 use crate::context::{Mode, Work};
 use crate::plan::View;
 use crate::{
-    Action, Conversation, Counter, Edits, Key, MemoryStore, Message, Model, Options, Report, Result, Stage, Store,
-    Verdict, conversation,
+    Action, Conversation, Counter, Decisions, Edits, Key, MemoryStore, Message, Model, Options, Report, Result, Stage,
+    Store, conversation,
 };
 
 pub use feedback::Receipt;
@@ -57,8 +57,8 @@ pub struct Outcome {
     pub report: Report,
     /// The plan that was applied.
     pub edits: Edits,
-    /// What became of each part of the repaired history, in order. Empty unless the strategies ran.
-    pub verdicts: Vec<Verdict>,
+    /// Which strategy did what. Empty unless the strategies ran.
+    pub decisions: Decisions,
     /// For [`Engine::observe`] and [`Engine::too_long`].
     pub receipt: Receipt,
 }

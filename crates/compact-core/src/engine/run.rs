@@ -1,13 +1,15 @@
 //! One call: from a request to the view that is sent.
 
+use std::mem::take;
 use std::sync::Arc;
 
+use super::checkpoint::{Past, Place};
 use super::feedback::Feedback;
-use super::{Engine, Job, Limits, Outcome, Receipt, checkpoint};
+use super::{Engine, Job, Limits, Outcome, Receipt};
 use crate::context::{Metered, Mode};
 use crate::plan::View;
 use crate::{
-    Action, Context, Edits, Error, History, Message, Meter, RepairKind, Report, Result, Role, Size, Verdict,
+    Action, Context, Decisions, Edits, Error, History, Message, Meter, RepairKind, Report, Result, Role, Size,
     conversation,
 };
 
@@ -20,7 +22,7 @@ pub(super) struct Run<'a> {
     feedback: Option<Feedback>,
     pub(super) report: Report,
     edits: Edits,
-    verdicts: Vec<Verdict>,
+    decisions: Decisions,
 }
 
 impl<'a> Run<'a> {
@@ -34,8 +36,8 @@ impl<'a> Run<'a> {
         }
         let budget = job.options.budget.resolve(conversation, meter)?;
         let feedback = engine.feedback(engine.feedback_key(job, conversation.opening())).await;
-        let (report, edits, verdicts) = Default::default();
-        Ok(Self { engine, job, meter, history, budget, feedback, report, edits, verdicts })
+        let (report, edits, decisions) = Default::default();
+        Ok(Self { engine, job, meter, history, budget, feedback, report, edits, decisions })
     }
 
     fn known(&self) -> Feedback {
@@ -51,7 +53,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) async fn view(&mut self) -> Result<View> {
-        let (prefixes, edited_from) = match self.standing_view().await {
+        let (place, edited_from) = match self.standing_view().await {
             Ok(view) => return Ok(view),
             Err(due) => due,
         };
@@ -61,7 +63,7 @@ impl<'a> Run<'a> {
         if cx.limits.floor > self.allowed() {
             return Err(cx.limits.cannot_fit(cx.limits.floor, |tokens| known.scaled(tokens)));
         }
-        let plan = self.engine.plan(&cx, self.job.options.strict).await?;
+        let mut plan = self.engine.plan(&cx, self.job.options.strict).await?;
         let edits = plan.edits();
         let view = View::new(&history, &edits, self.meter);
         if self.size(&view.messages) > self.allowed() {
@@ -69,34 +71,38 @@ impl<'a> Run<'a> {
         }
         let spent = cx.model.as_ref().and_then(|model| model.spent.lock().ok().map(|spent| *spent));
         (self.report.model_calls, self.report.usage) = spent.unwrap_or_default();
-        if let Some(theirs) = self.engine.save_checkpoint(&prefixes, &edits).await
+        if let Some(theirs) = self.engine.save_checkpoint(place, &edits).await
             && let Some(view) = self.replay(theirs)
         {
             return Ok(view);
         }
-        (self.edits, self.verdicts) = (edits, plan.verdicts());
         self.report.action = Action::Compacted;
         self.report.degraded = plan.stages.iter().any(|stage| !stage.failures.is_empty());
-        (self.report.stages, self.report.summaries) = (plan.stages, plan.summaries);
+        (self.report.stages, self.report.summaries) = (take(&mut plan.stages), take(&mut plan.summaries));
+        (self.edits, self.decisions) = (edits, plan.into());
         Ok(view)
     }
 
-    /// The view that needs no new plan. Failing that, the keys to save one under and the last plan's first edit.
-    pub(super) async fn standing_view(&mut self) -> Result<View, (checkpoint::Prefixes, usize)> {
+    /// The view that needs no new plan. Failing that, where to save one, and the first part that was ever edited.
+    pub(super) async fn standing_view(&mut self) -> Result<View, (Place, usize)> {
         let whole = self.size(self.history.messages()) <= self.allowed();
         let whole = whole.then(|| View::new(&self.history, &Edits::default(), self.meter));
         let whole = whole.filter(|view| self.size(&view.messages) <= self.allowed());
         let fits = whole.is_some();
-        // Calibration can make a compacted conversation fit again, but its view must not jump back.
-        if !fits || self.feedback.is_some() {
-            let prefixes = self.engine.prefixes(self.job, &self.history, self.known().capped(self.budget));
-            let last = self.engine.last_checkpoint(&prefixes).await;
-            let edited_from = last.as_ref().map(|edits| edits.edited.start);
-            if let Some(view) = last.and_then(|edits| self.replay(edits)) {
+        // A compacted conversation can come to fit again. Through calibration, its view must not jump back; through
+        // a larger budget, it must not bring back thinking that was signed on another view.
+        if !fits || self.feedback.is_some() || self.history.has_bound_thinking() {
+            let budget = self.known().capped(self.budget);
+            let Past { mut plan, edited_from, place } = self.engine.past(self.job, &self.history, budget).await;
+            if let (None, Some(from), true) = (&plan, edited_from, fits) {
+                let voiding = Edits::voiding(&self.history, from);
+                plan = self.engine.save_checkpoint(place, &voiding).await.or(Some(voiding));
+            }
+            if let Some(view) = plan.and_then(|edits| self.replay(edits)) {
                 return Ok(view);
             }
             if !fits || edited_from.is_some() {
-                return Err((prefixes, edited_from.unwrap_or(usize::MAX)));
+                return Err((place, edited_from.unwrap_or(usize::MAX)));
             }
         }
         // These two faults don't make a request worth changing.
@@ -170,6 +176,6 @@ impl<'a> Run<'a> {
             ..self.report
         };
         let removed = view.touched.iter().map(|&at| input[at].clone()).collect();
-        Outcome { messages: view.messages, removed, report, edits: self.edits, verdicts: self.verdicts, receipt }
+        Outcome { messages: view.messages, removed, report, edits: self.edits, decisions: self.decisions, receipt }
     }
 }

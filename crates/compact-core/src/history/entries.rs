@@ -23,10 +23,10 @@ impl Step<'_> {
                     entries.extend(spans.map(|(source, text)| Entry::new(source, part.text().substr_from(text))));
                 }
                 (StepKind::User, _) => entries.push(Entry::new(Source::Notice, describe(&part))),
-                (StepKind::Model, Kind::Call { name, .. }) => {
-                    entries.push(Entry::new(Source::Call, spell_out(name, part.text())));
+                (StepKind::Model, Kind::Call) => {
+                    entries.push(Entry::new(Source::Call, part.spelled(spell_out)));
                     if let Some((_, Some(result))) = calls.next() {
-                        let failed = matches!(result.kind, Kind::Result { failed: true, .. });
+                        let failed = result.kind == Kind::Result { failed: true };
                         entries
                             .push(Entry::new(if failed { Source::Error } else { Source::Output }, describe(&result)));
                     }

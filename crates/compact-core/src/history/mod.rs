@@ -15,7 +15,7 @@ pub use alternate::{Alternation, alternate};
 pub use step::{Handle, Piece, Step, StepKind};
 pub use voice::Voice;
 
-use crate::{Bond, Kind, Message, Part, Repair, Role, Rules, note};
+use crate::{Bond, Kind, Message, Part, Repair, Role, Rules, Thinking, note};
 
 /// Items this far from the last reasoning are taken to be of a later turn that had none, so that steps stay small.
 const LONGEST_TURN: usize = 48;
@@ -25,7 +25,7 @@ const LONGEST_TURN: usize = 48;
 /// ```
 /// use compact_core::{Conversation, History, Kind, Message, Part, RepairKind, Role};
 ///
-/// let call = Part::new(Kind::Call { id: "1".into(), name: "ls".into() }, "{}");
+/// let call = Part::new(Kind::Call, "{}").named("1", "ls");
 /// let aborted = Conversation::from_iter([
 ///     Message::text(Role::User, "List the files."),
 ///     Message::new(Role::Assistant, vec![call]),
@@ -39,7 +39,7 @@ const LONGEST_TURN: usize = 48;
 pub struct History {
     messages: Vec<Arc<Message>>,
     /// Each message's index in the input. An added message has its neighbour's.
-    origins: Vec<usize>,
+    origins: Vec<u32>,
     repairs: Vec<Repair>,
     pub(crate) thinking_removed: usize,
     pub(crate) rules: Rules,
@@ -49,18 +49,18 @@ pub struct History {
 }
 
 /// Parts are numbered through the whole history, since a step can end inside a message.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Layout {
     /// Each part's message, and its place in that.
     parts: Vec<(u32, u32)>,
-    steps: Vec<(StepKind, Range<usize>)>,
+    steps: Vec<(StepKind, Range<u32>)>,
 }
 
 impl History {
     /// Repairs the hard faults in `messages`. A message that needs no repair is shared, not copied.
     pub fn new(messages: &[Arc<Message>], rules: Rules) -> Self {
         let repair::Repaired { messages, repairs, thinking_removed } = repair::repair(messages, rules);
-        let (origins, messages) = messages.into_iter().unzip();
+        let (origins, messages) = messages.into_iter().map(|(origin, message)| (origin as u32, message)).unzip();
         Self { messages, origins, repairs, thinking_removed, rules, layout: OnceLock::new(), voices: OnceLock::new() }
     }
 
@@ -83,8 +83,14 @@ impl History {
         Step { history: self, index }
     }
 
+    /// Whether it holds reasoning that is valid only after the very messages that it was signed on.
+    pub(crate) fn has_bound_thinking(&self) -> bool {
+        let mut parts = self.messages.iter().flat_map(|message| message.parts());
+        self.rules.thinking == Thinking::Bound && parts.any(|part| part.kind == Kind::Reasoning)
+    }
+
     pub(crate) fn origin(&self, message: usize) -> usize {
-        self.origins[message]
+        self.origins[message] as usize
     }
 
     /// Whether a repair gave this message a new neighbour before it.
@@ -106,7 +112,7 @@ impl History {
 }
 
 fn split(messages: &[Arc<Message>], rules: Rules) -> Layout {
-    let mut layout = Layout::default();
+    let mut layout = Layout { parts: Vec::with_capacity(messages.len()), steps: Vec::with_capacity(messages.len()) };
     let (mut previous, mut last_of_model, mut reasoned_at) = (None::<&Message>, None::<&Message>, None);
     for (at, message) in messages.iter().enumerate() {
         let in_run = previous.is_some_and(|previous| previous.role() == Role::Assistant);
@@ -126,7 +132,7 @@ fn split(messages: &[Arc<Message>], rules: Rules) -> Layout {
                 }
                 Role::User => (StepKind::User, place > 0),
             };
-            let id = layout.parts.len();
+            let id = layout.parts.len() as u32;
             layout.parts.push((at as u32, place as u32));
             match layout.steps.last_mut() {
                 Some((last, parts)) if continues && *last == kind => parts.end = id + 1,

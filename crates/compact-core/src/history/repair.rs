@@ -230,7 +230,7 @@ fn parts_of(messages: &[Placed], wanted: fn(&Part) -> bool) -> (Vec<usize>, Vec<
 
 fn interrupted(call: &Part) -> Part {
     let (id, name) = call.id_and_name();
-    let mut result = Part::new(Kind::Result { id: id.into(), name: name.into(), failed: true }, INTERRUPTED);
+    let mut result = Part::new(Kind::Result { failed: true }, INTERRUPTED).named(id, name);
     // Some providers have a kind of result for each kind of call, so the writer gets to see the call.
     (result.wire, result.rewritten) = (call.wire.clone(), true);
     result

@@ -82,7 +82,8 @@ impl<'a> Step<'a> {
     }
 
     pub(crate) fn ids(self) -> Range<usize> {
-        self.history.layout().steps[self.index].1.clone()
+        let ids = &self.history.layout().steps[self.index].1;
+        ids.start as usize..ids.end as usize
     }
 
     pub(crate) fn first_message(self) -> &'a Message {

@@ -24,7 +24,7 @@ pub(crate) fn separate(parts: Vec<Part>) -> Vec<Part> {
         }
         push(Kind::Text, text.substr(done..));
         if let Some(last) = separated.last_mut() {
-            last.mark = part.mark;
+            last.set_mark(part.mark());
         }
     }
     separated

@@ -1,4 +1,4 @@
-//! A finished plan: what a checkpoint stores, and what an explanation shows.
+//! A finished plan: what the engine applies, and what a checkpoint stores.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Plan;
 use crate::count::PER_PART;
 use crate::note::{self, Entry, Source};
-use crate::{Kind, Role, StepKind, Text, Thinking};
+use crate::{History, Role, StepKind, Text};
 
 /// A finished plan, as serde data. It numbers parts through the whole repaired history.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +18,14 @@ pub struct Edits {
     /// From the first edit to the end of what the plan read. Reasoning signed after that is still valid.
     pub(crate) edited: Range<usize>,
     pub(crate) clipped: usize,
+}
+
+impl Edits {
+    /// No edit but the removal of the bound thinking from this part to the end.
+    pub(crate) fn voiding(history: &History, from: usize) -> Self {
+        let parts = history.messages().iter().map(|message| message.parts().len()).sum();
+        Self { edited: from.min(parts)..parts, ..Self::default() }
+    }
 }
 
 /// Dropped parts, and the note that stands for them.
@@ -34,31 +42,6 @@ pub(super) struct Gap {
 pub(super) struct Counted {
     pub(super) text: Text,
     pub(super) tokens: usize,
-}
-
-/// What became of a part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Fate {
-    /// It is in the result, word for word.
-    Kept,
-    /// It was rewritten, or a note quotes from its step.
-    Shortened,
-    /// A summary stands for it.
-    Summarized,
-    /// It is gone.
-    Dropped,
-}
-
-/// What became of a part, and through which strategy.
-#[derive(Clone, Debug)]
-pub struct Verdict {
-    /// What became of it.
-    pub fate: Fate,
-    /// The index in [`Report::stages`](crate::Report::stages) of the strategy that decided it.
-    pub stage: Option<usize>,
-    /// The text that took its place. What a note says of a whole step is on the step's first part.
-    pub replacement: Option<Text>,
 }
 
 impl Plan<'_> {
@@ -110,36 +93,5 @@ impl Plan<'_> {
             rewrites: kept.map(|(id, new)| (*id, Counted { text: new.text.clone(), tokens: new.tokens })).collect(),
             edited: self.first_edit.min(read)..read,
         }
-    }
-
-    /// One verdict for each part of the history.
-    pub(crate) fn verdicts(&self) -> Vec<Verdict> {
-        let verdict = |fate, stage: Option<u16>| Verdict { fate, stage: stage.map(usize::from), replacement: None };
-        let mut told = vec![None; self.dropped.len()];
-        let mut texts = BTreeMap::<usize, String>::new();
-        for noted in &self.notes {
-            let fate = if noted.entry.source == Source::Summary { Fate::Summarized } else { Fate::Shortened };
-            for step in told.iter_mut().take(noted.span.1 + 1).skip(noted.span.0) {
-                step.get_or_insert((fate, noted.stage));
-            }
-            *texts.entry(noted.place).or_default() += &noted.rendered;
-        }
-        let bound = self.cx.history.rules.thinking == Thinking::Bound;
-        let parts = self.cx.steps().flat_map(|step| step.parts());
-        let verdicts = parts.map(|part| match (self.dropped[part.step().index()], self.rewrites.get(&part.id)) {
-            (Some(stage), _) => {
-                let (fate, stage) = told[part.step().index()].unwrap_or((Fate::Dropped, stage));
-                Verdict {
-                    replacement: texts.remove(&part.step().index()).map(Text::from),
-                    ..verdict(fate, Some(stage))
-                }
-            }
-            (None, Some(new)) => {
-                Verdict { replacement: Some(new.text.clone()), ..verdict(Fate::Shortened, Some(new.stage)) }
-            }
-            _ if bound && part.kind == Kind::Reasoning && part.id >= self.first_edit => verdict(Fate::Dropped, None),
-            _ => verdict(Fate::Kept, None),
-        });
-        verdicts.collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Edits as data. Strategies add to a plan; only the engine applies one.
 
+mod decisions;
 mod edits;
 mod fit;
 mod view;
@@ -7,7 +8,8 @@ mod view;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-pub use edits::{Edits, Fate, Verdict};
+pub use decisions::{Decisions, Fate, Verdict};
+pub use edits::Edits;
 pub(crate) use view::View;
 
 use crate::count::PER_PART;
@@ -35,7 +37,7 @@ pub struct Plan<'a> {
     pub(crate) summaries: Vec<Summary>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Noted {
     /// The first and last steps that it tells of, and the one at whose place it stands.
     span: (usize, usize),
@@ -46,7 +48,7 @@ struct Noted {
     stage: u16,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct Rewritten {
     text: Text,
     tokens: usize,

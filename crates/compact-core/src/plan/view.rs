@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::edits::{Counted, Edits};
 use crate::history::mend;
 use crate::note::TERSE;
-use crate::{Alternation, Bond, History, Kind, Message, Meter, Part, Role, Thinking};
+use crate::{Alternation, Bond, History, Kind, Message, Meter, Part, Role, Text, Thinking};
 
 /// A history with edits applied.
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl View {
                         flush(&mut placed, kept.replace(Vec::new()).unwrap_or_else(so_far), &mut seam);
                     }
                     let mut note = counted(Part::new(Kind::Note, gap.note.text.clone()), &gap.note);
-                    note.mark = mark;
+                    note.set_mark(mark);
                     placed.push(Placed {
                         message: Arc::new(Message::new(Role::User, vec![note])),
                         origin: None,
@@ -123,13 +123,13 @@ impl View {
 }
 
 /// For each gap, the last cache mark in it. The note takes it over, so that caching never ends silently.
-fn cache_marks(history: &History, edits: &Edits) -> Vec<Option<crate::Text>> {
+fn cache_marks<'h>(history: &'h History, edits: &Edits) -> Vec<Option<&'h Text>> {
     let mut marks = vec![None; edits.gaps.len()];
     let parts = history.messages().iter().flat_map(|message| message.parts()).enumerate();
-    for (id, part) in parts.filter(|(_, part)| part.mark.is_some()) {
+    for (id, part) in parts.filter(|(_, part)| part.mark().is_some()) {
         let at = edits.gaps.partition_point(|gap| gap.parts.end <= id);
         if edits.gaps.get(at).is_some_and(|gap| gap.parts.contains(&id)) {
-            marks[at] = part.mark.clone();
+            marks[at] = part.mark();
         }
     }
     marks

@@ -9,9 +9,9 @@ use serde_json::json;
 pub fn explain(conversation: &Conversation, outcome: &Outcome, counter: &dyn Counter) -> String {
     let (history, meter) = (History::new(&conversation.messages, conversation.rules), Meter::new(counter));
     let mut totals = [Fate::Kept, Fate::Shortened, Fate::Summarized, Fate::Dropped].map(|fate| (fate, 0));
-    let mut parts = Vec::new();
+    let (verdicts, mut parts) = (outcome.decisions.verdicts(&history), Vec::new());
     for (at, part) in history.steps().flat_map(|step| step.parts()).enumerate() {
-        let verdict = outcome.verdicts.get(at);
+        let verdict = verdicts.get(at);
         let (fate, tokens) = (verdict.map_or(Fate::Kept, |verdict| verdict.fate), meter.part(&part));
         totals[fate as usize].1 += tokens;
         parts.push(json!({
@@ -30,7 +30,7 @@ pub fn explain(conversation: &Conversation, outcome: &Outcome, counter: &dyn Cou
 
 fn kind(part: Piece<'_>) -> String {
     match (&part.kind, part.step().kind()) {
-        (Kind::Call { name, .. }, _) => format!("call to {name}"),
+        (Kind::Call, _) => format!("call to {}", part.id_and_name().1),
         (Kind::Result { .. }, _) => "result".into(),
         (Kind::Text, StepKind::Model) => "assistant".into(),
         (Kind::Text, step) => format!("{step:?}").to_lowercase(),

@@ -37,10 +37,10 @@ impl Dialect for Anthropic {
     }
 
     fn write(&self, message: &Message) -> Json {
-        let build = |part: &Part| match &part.kind {
-            Kind::Result { id, failed, .. } => {
-                let block = Object::of(part.wire.as_ref());
-                let block = if block.string("type") == "tool_result" { block } else { answer(&block, id, *failed) };
+        let build = |part: &Part| match part.kind {
+            Kind::Result { failed } => {
+                let (block, (id, _)) = (Object::of(part.wire.as_ref()), part.id_and_name());
+                let block = if block.string("type") == "tool_result" { block } else { answer(&block, id, failed) };
                 blocks::marked(block.with_text("content", part.text()), part)
             }
             _ => blocks::text_block("text", part),
@@ -80,15 +80,15 @@ pub(super) fn thinking(fields: &Object, model: Option<&str>) -> Thinking {
 fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
     Ok(match (role, &*block.string("type")) {
         (Role::Assistant, "tool_use") => {
-            Part::new(Kind::Call { id: block.string("id"), name: block.string("name") }, block.text("input")?)
+            Part::new(Kind::Call, block.text("input")?).named(block.string("id"), block.string("name"))
         }
         (Role::Assistant, "thinking") => blocks::reasoning(block.text("thinking")?, &block.string("signature")),
         (Role::Assistant, "redacted_thinking") => blocks::reasoning("".into(), &block.string("data")),
         (Role::User, "tool_result") => {
             let (content, failed) = (Content::of_result(block.get("content"))?, block.is_true("is_error"));
-            let kind = Kind::Result { id: block.string("tool_use_id"), name: "".into(), failed };
-            let refused = failed || content.blocks().next().is_some();
-            blocks::refuse_if_blank(blocks::join(kind, content.parts(blocks::read)?), refused)
+            let result = blocks::join(Kind::Result { failed }, content.parts(blocks::read)?);
+            blocks::refuse_if_blank(result, failed || content.blocks().next().is_some())
+                .named(block.string("tool_use_id"), "")
         }
         (_, kind @ ("tool_use" | "tool_result")) => return Err(format!("a {kind} block is in the wrong role")),
         _ => blocks::read(block)?,

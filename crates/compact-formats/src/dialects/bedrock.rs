@@ -21,7 +21,7 @@ impl Dialect for Bedrock {
         for (part, block) in content.parts(|block| read_block(role, block))?.into_iter().zip(content.blocks()) {
             // A cache point is a block here. As a mark on the part before it, it moves like any other provider's.
             match parts.last_mut() {
-                Some(last) if block.has("cachePoint") => last.mark = part.wire,
+                Some(last) if block.has("cachePoint") => last.set_mark(part.wire.as_ref()),
                 _ => parts.push(part),
             }
         }
@@ -29,7 +29,7 @@ impl Dialect for Bedrock {
     }
 
     fn write(&self, message: &Message) -> Json {
-        let marked = |part: &Part| [Some(blocks::write(part, build)), part.mark.clone().map(Json)];
+        let marked = |part: &Part| [Some(blocks::write(part, build)), part.mark().cloned().map(Json)];
         let content = Json::list(message.parts().iter().flat_map(marked).flatten());
         blocks::envelope(message, "assistant").with("content", content).json()
     }
@@ -61,7 +61,7 @@ fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
     Ok(match role {
         // A call with a type runs on the server, and has its result in the same message.
         Role::Assistant if block.has("toolUse") && !call.has("type") => {
-            Part::new(Kind::Call { id: call.string("toolUseId"), name: call.string("name") }, call.text("input")?)
+            Part::new(Kind::Call, call.text("input")?).named(call.string("toolUseId"), call.string("name"))
         }
         Role::Assistant if reasoning.has("reasoningText") => {
             let reasoning = reasoning.object("reasoningText");
@@ -72,9 +72,9 @@ fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
         }
         Role::User if block.has("toolResult") => {
             let (content, failed) = (Content::of(result.get("content"))?, result.string("status") == "error");
-            let kind = Kind::Result { id: result.string("toolUseId"), name: "".into(), failed };
-            let refused = failed || content.blocks().next().is_some();
-            blocks::refuse_if_blank(blocks::join(kind, content.parts(read_content)?), refused)
+            let part = blocks::join(Kind::Result { failed }, content.parts(read_content)?);
+            blocks::refuse_if_blank(part, failed || content.blocks().next().is_some())
+                .named(result.string("toolUseId"), "")
         }
         _ => read_content(block)?,
     })

@@ -21,8 +21,8 @@ impl Dialect for Chat {
 
     fn read(&self, message: &Object, content: &Content) -> Result<(Role, Vec<Part>, Bond), Fault> {
         if matches!(&*message.string("role"), "tool" | "function") {
-            let kind = Kind::Result { id: message.text("tool_call_id")?, name: tool_name(message), failed: false };
-            let result = blocks::join(kind, content.parts(blocks::read)?);
+            let result = blocks::join(Kind::Result { failed: false }, content.parts(blocks::read)?)
+                .named(message.text("tool_call_id")?, tool_name(message));
             return Ok((Role::Tool, vec![blocks::refuse_if_blank(result, !message.has("content"))], Bond::None));
         }
         let role = super::role(message)?;
@@ -65,7 +65,7 @@ impl Dialect for Chat {
                 (id, _) => fields.with_text("tool_call_id", id),
             };
             let content =
-                if result.mark.is_some() { Json::list([text(result).json()]) } else { Json::quoted(result.text()) };
+                if result.mark().is_some() { Json::list([text(result).json()]) } else { Json::quoted(result.text()) };
             return fields.with("content", content).json();
         }
         if !message.parts().iter().any(|part| part.kind == Kind::Reasoning) {
@@ -98,5 +98,5 @@ fn tool_name(message: &Object) -> compact_core::Text {
 
 fn call(call: &Object, function: &Object) -> Result<Part, Fault> {
     let arguments = function.text(if function.has("input") { "input" } else { "arguments" })?;
-    Ok(Part::new(Kind::Call { id: call.text("id")?, name: function.string("name") }, arguments))
+    Ok(Part::new(Kind::Call, arguments).named(call.text("id")?, function.string("name")))
 }

@@ -62,7 +62,7 @@ fn either(part: &Object, keys: [&str; 2]) -> Option<Object> {
 fn read_part(role: Role, part: &Object) -> Result<Part, Fault> {
     let read = match (either(part, CALL), either(part, RESPONSE)) {
         (Some(call), _) if role == Role::Assistant => {
-            Part::new(Kind::Call { id: call.string("id"), name: call.string("name") }, call.text("args")?)
+            Part::new(Kind::Call, call.text("args")?).named(call.string("id"), call.string("name"))
         }
         (None, Some(answer)) if role == Role::User => {
             let response = answer.object("response");
@@ -70,9 +70,9 @@ fn read_part(role: Role, part: &Object) -> Result<Part, Fault> {
                 [(_, only)] if only.0.starts_with('"') => only.text()?,
                 _ => answer.text("response")?,
             };
-            let kind =
-                Kind::Result { id: answer.string("id"), name: answer.string("name"), failed: response.has("error") };
-            Part::new(kind, text).attach(Content::of(answer.get("parts"))?.blocks().filter_map(file))
+            Part::new(Kind::Result { failed: response.has("error") }, text)
+                .named(answer.string("id"), answer.string("name"))
+                .attach(Content::of(answer.get("parts"))?.blocks().filter_map(file))
         }
         (None, None) => match file(part) {
             Some(file) => Part::new(Kind::Media, "").attach([file]),
@@ -95,8 +95,8 @@ fn file(part: &Object) -> Option<compact_core::Attachment> {
 }
 
 fn build(part: &Part) -> Object {
-    let Kind::Result { id, name, failed } = &part.kind else { return Object::default().with_text("text", part.text()) };
-    let old = Object::of(part.wire.as_ref());
+    let Kind::Result { failed } = part.kind else { return Object::default().with_text("text", part.text()) };
+    let (old, (id, name)) = (Object::of(part.wire.as_ref()), part.id_and_name());
     let (old, key, answer) = match old.any(&RESPONSE).filter(|_| either(&old, CALL).is_none()) {
         Some((key, _)) => (old.clone(), key, old.object(key).without("parts")),
         None => {
@@ -104,6 +104,6 @@ fn build(part: &Part) -> Object {
             (Object::default(), RESPONSE[usize::from(old.has(CALL[1]))], answer.with_text("name", name))
         }
     };
-    let response = Object::default().with_text(if *failed { "error" } else { "output" }, part.text());
+    let response = Object::default().with_text(if failed { "error" } else { "output" }, part.text());
     old.with(key, answer.with("response", response.json()).json())
 }

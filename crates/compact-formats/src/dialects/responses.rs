@@ -20,7 +20,7 @@ impl Dialect for Responses {
 
     fn read(&self, item: &Object, content: &Content) -> Result<(Role, Vec<Part>, Bond), Fault> {
         let (id, name) = (item.string("call_id"), item.string("name"));
-        let result = Kind::Result { id: id.clone(), name: "".into(), failed: false };
+        let result = Kind::Result { failed: false };
         let kind = item.string("type");
         let (role, mut part) = match &*kind {
             "" | "message" => return Ok((super::role(item)?, content.parts(blocks::read)?, Bond::None)),
@@ -30,25 +30,26 @@ impl Dialect for Responses {
                 let texts: Vec<_> = shown.blocks().chain(content.blocks()).map(|block| block.string("text")).collect();
                 (Role::Assistant, blocks::reasoning(texts.join("\n").into(), &item.string("encrypted_content")))
             }
-
-            "function_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("arguments")?)),
-            "custom_tool_call" => (Role::Assistant, Part::new(Kind::Call { id, name }, item.text("input")?)),
+            "function_call" => (Role::Assistant, Part::new(Kind::Call, item.text("arguments")?).named(id, name)),
+            "custom_tool_call" => (Role::Assistant, Part::new(Kind::Call, item.text("input")?).named(id, name)),
             // The API takes an output that names no call, so it is no orphan.
             "function_call_output" if id.is_empty() => (Role::Tool, blocks::carried(Kind::Other, item)?),
             "local_shell_call_output" => {
                 let id = if id.is_empty() { item.string("id") } else { id };
-                (Role::Tool, blocks::carried(Kind::Result { id, name: "".into(), failed: false }, item)?)
+                (Role::Tool, blocks::carried(result, item)?.named(id, ""))
             }
             "function_call_output" | "custom_tool_call_output" => {
                 let output = blocks::join(result, Content::of_result(item.get("output"))?.parts(blocks::read)?);
-                (Role::Tool, blocks::refuse_if_blank(output, !item.has("output")))
+                (Role::Tool, blocks::refuse_if_blank(output, !item.has("output")).named(id, ""))
             }
             "mcp_approval_response" => (Role::Tool, blocks::carried(Kind::Other, item)?),
             _ if item.has("role") => (super::role(item)?, blocks::carried(Kind::Other, item)?),
             // Computer, shell and tool-search calls pair like functions, but their outputs have shapes of their own.
-            _ if !id.is_empty() && kind.ends_with("_output") => (Role::Tool, blocks::carried(result, item)?),
+            _ if !id.is_empty() && kind.ends_with("_output") => {
+                (Role::Tool, blocks::carried(result, item)?.named(id, ""))
+            }
             _ if !id.is_empty() && kind.ends_with("_call") => {
-                (Role::Assistant, blocks::carried(Kind::Call { id, name: kind }, item)?)
+                (Role::Assistant, blocks::carried(Kind::Call, item)?.named(id, kind))
             }
             _ => (Role::Assistant, blocks::carried(Kind::Other, item)?),
         };

@@ -9,6 +9,22 @@ fn record(chat: Transcript, budget: usize) -> String {
 }
 
 #[test]
+fn a_giant_output_is_read_at_both_ends_and_the_gap_is_marked() {
+    let output = format!("error: first_sign_1\n{}error: last_sign_2", "x\n".repeat(150_000));
+    let record = record(Transcript::default().user("Run it.").tool("run", "all", output), 3000);
+    let (_, between) = record.split_once("first_sign_1").unwrap();
+    assert!(between.split_once("last_sign_2").unwrap().0.contains('…'), "{record}");
+}
+
+#[test]
+fn what_an_engine_has_read_before_changes_no_result() {
+    let requests = [40, 25].map(|tasks| Transcript::synthetic(3, tasks).request(OpenAiChat));
+    let used = with("distill", 9000);
+    checked(&used, &requests[0]);
+    assert_eq!(checked(&used, &requests[1]).0, checked(&with("distill", 9000), &requests[1]).0);
+}
+
+#[test]
 fn it_holds_what_was_asked_answered_done_and_learned() {
     let noise = |tag| filler(tag, 300);
     let chat = Transcript::default()

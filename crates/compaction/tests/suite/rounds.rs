@@ -61,6 +61,26 @@ fn thinking_signed_after_a_compaction_stays_and_earlier_thinking_stays_gone() {
     assert!(since > 30);
 }
 
+/// Plays a provider that refuses thinking unless all before it is as it was when the thinking was signed.
+#[test]
+fn thinking_stays_valid_when_the_budget_changes() {
+    let shared = growing("distill", 0).build().unwrap();
+    let (mut messages, mut signed_on) = (tool_loop(0, 0).messages(Anthropic), Vec::<Vec<Value>>::new());
+    let budgets = [2500, 100_000, 2500, 4000, 2500, 100_000].into_iter().flat_map(|budget| [budget; 9]);
+    for (n, budget) in budgets.enumerate() {
+        let (view, _) = checked(&shared.with(|options| options.budget = Budget::Tokens(budget)), &json!(messages));
+        let view = view.as_array().unwrap().clone();
+        let place = |old: usize| view.iter().position(|message| has(message, &format!("thought{old}.")));
+        for (old, before) in signed_on.iter().enumerate() {
+            assert!(place(old).is_none_or(|at| view[..at] == *before), "thought {old} at turn {n}");
+        }
+        assert!(n % 9 == 0 || budget < 100_000 || place(n - 1).is_some(), "new thinking is kept at turn {n}");
+        signed_on.push(view);
+        let step = Transcript::default().thinking(format!("thought{n}.")).tool("run", &n.to_string(), filler(n, 400));
+        messages.extend(step.messages(Anthropic));
+    }
+}
+
 #[test]
 fn a_checkpoint_serves_only_the_history_that_made_it() {
     let (compactor, request) = (growing("distill", 2000).build().unwrap(), tool_loop(21, 200).request(Anthropic));
