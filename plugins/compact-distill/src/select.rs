@@ -22,6 +22,8 @@ const RUN: f32 = 0.2;
 const HEAD_SHARE: f32 = 0.5;
 /// Bytes up to which a message was typed. Of a longer one, the start and the end were.
 const TYPED: usize = 1200;
+/// For a typical tokenizer.
+const TOKENS_PER_BYTE: f32 = 1.0 / 3.6;
 /// Tokens for a gap's mark, and for one with a line number.
 const GAP: isize = 2;
 const NUMBERED_GAP: isize = 5;
@@ -210,7 +212,7 @@ impl Selection<'_> {
     }
 
     fn guess(&self, at: usize, setting: &Setting) -> f32 {
-        self.density * (self.record.lines[at].span.len() as f32 / 3.6 + 1.0) + self.frame(at, setting)
+        self.density * (self.record.lines[at].span.len() as f32 * TOKENS_PER_BYTE + 1.0) + self.frame(at, setting)
     }
 
     /// The tokens of the label and the gap marks that taking this line adds. Closing a gap takes some back.
