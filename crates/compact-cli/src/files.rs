@@ -57,6 +57,20 @@ pub(crate) fn refuse_same(input: io::Result<Handle>, output: Option<&Path>) -> R
     }
 }
 
+/// Refuses two outputs that are one file, since the second would replace the first.
+pub(crate) fn refuse_twice(outputs: &[&PathBuf]) -> Result<()> {
+    let places: Vec<_> = outputs.iter().map(|path| resolve(path).unwrap_or_else(|_| path.into())).collect();
+    match (0..places.len()).find(|&at| places[..at].contains(&places[at])) {
+        Some(at) => Err(Error::Settings(format!("{} is named for two outputs", outputs[at].display())).into()),
+        None => Ok(()),
+    }
+}
+
+/// Where a write to this path lands.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path))
+}
+
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let file = File::open(path).map_err(|error| Error::Input(error.to_string()));
     file.and_then(compaction::slurp).with_context(|| path.display().to_string())
@@ -75,7 +89,7 @@ pub(crate) fn write(path: Option<&Path>, text: &str) -> Result<()> {
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return line(&mut File::create(path)?);
         }
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let path = resolve(path)?;
         let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
         line(&mut draft)?;
         existing.map_or(Ok(()), |existing| draft.as_file().set_permissions(existing.permissions()))?;

@@ -14,6 +14,7 @@ mod commands;
 mod files;
 mod model;
 mod print;
+mod receipts;
 mod settings;
 
 use std::process::ExitCode;

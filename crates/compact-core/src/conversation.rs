@@ -67,6 +67,8 @@ pub struct Rules {
     pub opens_with_user: bool,
     /// A system message in the history must follow a user turn, and precede a model turn or the end.
     pub system_before_model: bool,
+    /// A message holds only a few files, so two that hold some can't be merged.
+    pub files_apart: bool,
     /// How user text may follow tool results.
     pub after_results: AfterResults,
     /// Which text blocks are refused.

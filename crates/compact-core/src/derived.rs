@@ -21,7 +21,8 @@ struct Bytes;
 
 impl Weighter<Name, Value> for Bytes {
     fn weight(&self, (_, _, text): &Name, _: &Value) -> u64 {
-        2 * text.len() as u64 + 512
+        // A slice keeps alive all that it was cut from.
+        (text.parent().len() + text.len()) as u64 + 512
     }
 }
 

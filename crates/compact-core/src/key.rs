@@ -23,7 +23,7 @@ impl Key {
     }
 
     /// Its first 64 bits.
-    pub fn short(self) -> u64 {
+    pub(crate) fn short(self) -> u64 {
         u64::from_le_bytes(std::array::from_fn(|i| self.0[i]))
     }
 }

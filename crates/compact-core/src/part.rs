@@ -65,6 +65,8 @@ pub struct Part {
     pub wire: Option<Text>,
     /// Whether it has structure that a rewrite would break.
     pub sealed: bool,
+    /// Whether its call stays open after it, so that a result may come in any later turn.
+    pub running: bool,
     /// Whether the text no longer matches `wire`.
     pub rewritten: bool,
     text: Text,
@@ -87,7 +89,7 @@ impl Part {
     /// A part with no provider JSON behind it.
     pub fn new(kind: Kind, text: impl Into<Text>) -> Self {
         let (text, tokens) = (text.into(), Tally::default());
-        Self { kind, wire: None, sealed: false, rewritten: false, text, extras: None, tokens }
+        Self { kind, wire: None, sealed: false, running: false, rewritten: false, text, extras: None, tokens }
     }
 
     /// Gives a call or a result its id and its tool's name. Either is empty where the provider leaves it out.
@@ -152,7 +154,7 @@ impl Part {
             None => Self::new(if self.is_result() { self.kind } else { Kind::Text }, text),
         };
         part.set_mark(self.mark());
-        Self { wire: self.wire.clone().filter(|_| self.is_result()), rewritten: true, ..part }
+        Self { wire: self.wire.clone().filter(|_| self.is_result()), running: self.running, rewritten: true, ..part }
     }
 
     /// What `spell` makes of a call's name and arguments, worked out once.
@@ -175,7 +177,7 @@ impl Part {
         let (id, name) = self.id_and_name();
         let attachments =
             if self.attachments().is_empty() { String::new() } else { format!("{:?}", self.attachments()) };
-        hasher.update(&[kind, self.sealed.into()]);
+        hasher.update(&[kind, self.sealed.into(), self.running.into()]);
         for field in [id, name, &self.text, &attachments] {
             hasher.update(&(field.len() as u64).to_le_bytes()).update(field.as_bytes());
         }

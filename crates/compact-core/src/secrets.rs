@@ -47,6 +47,10 @@ static SIGNS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 /// ```
 /// use compact_core::secrets::redact;
 /// assert_eq!(redact("export DB_PASSWORD='hunter2hunter2'"), "export DB_PASSWORD='[redacted]'");
+/// assert_eq!(redact("password: p@ssw0rd!x, user: app"), "password: [redacted] user: app");
+/// assert_eq!(redact("let password = read_line(&mut input1);"), "let password = read_line(&mut input1);");
+/// assert_eq!(redact("a.pem:-----BEGIN PRIVATE KEY-----\nb.rs: no match"), "a.pem:-----BEGIN PRIVATE KEY-----\nb.rs: no match");
+/// assert_eq!(redact("-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0B\nAQEF\ncut off"), "-----BEGIN PRIVATE KEY-----[redacted]\ncut off");
 /// assert_eq!(redact("postgres://app:s3cret@db/main"), "postgres://app:[redacted]@db/main");
 /// assert_eq!(redact("let token = next_token_in_stream(task-1);"), "let token = next_token_in_stream(task-1);");
 /// ```
@@ -77,7 +81,7 @@ fn secret_at(text: &str, sign: Range<usize>) -> Option<Range<usize>> {
     match &text[sign.clone()] {
         PEM => {
             let opens = crate::text::tail(&text[..sign.start], 24).contains("BEGIN");
-            opens.then(|| sign.end..sign.end + after.find("-----").unwrap_or(after.len()))
+            opens.then(|| sign.end..sign.end + pem_body(after)).filter(|body| !body.is_empty())
         }
         URL => {
             let authority = crate::text::head(after, 256).split(['/', ' ', '\n', '"']).next()?;
@@ -88,7 +92,7 @@ fn secret_at(text: &str, sign: Range<usize>) -> Option<Range<usize>> {
         label if LABELS.contains(&label) => {
             let value = after.trim_start_matches(['"', '\'', '\\', ' ']).strip_prefix([':', '='])?;
             let start = text.len() - value.trim_start_matches(['"', '\'', '\\', ' ', '=']).len();
-            random(start, if label.len() == "password".len() { 8 } else { 16 })
+            if label.eq_ignore_ascii_case("password") { password(text, start) } else { random(start, 16) }
         }
         _ if text[..sign.start].ends_with(|c: char| c.is_ascii_alphanumeric())
             && !text[..sign.start].ends_with("\\n") =>
@@ -101,4 +105,29 @@ fn secret_at(text: &str, sign: Range<usize>) -> Option<Range<usize>> {
             (longest >= Some(16)).then(|| run(sign.start, usize::MAX))
         }),
     }
+}
+
+/// A password holds any symbol, so it runs to a quote or a space. A plain word, or a call, is code or prose.
+fn password(text: &str, start: usize) -> Option<Range<usize>> {
+    let value =
+        crate::text::head(&text[start..], 256).split(|c: char| c.is_whitespace() || "\"'`\\".contains(c)).next()?;
+    let has_symbol = value.get(1..).is_some_and(|rest| rest.contains(['@', '#', '$', '%', '!', '^', '*']));
+    let is_mixed = value.contains(char::is_alphabetic) && (has_symbol || value.contains(|c: char| c.is_ascii_digit()));
+    let name = value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.:&$".contains(c));
+    let is_code = name.starts_with(['(', '[', '{', '<']) || name.starts_with("!(");
+    (value.len() >= 8 && is_mixed && !is_code).then(|| start..start + value.len())
+}
+
+/// The length of a key's body: up to its closing line, or where that is missing, up to its last line of base64.
+fn pem_body(after: &str) -> usize {
+    let near = crate::text::head(after, 16 << 10);
+    if let Some(end) = near.find("-----").filter(|&end| near[end..].starts_with("-----END")) {
+        return end;
+    }
+    let is_base64 = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\\".contains(&byte));
+    // A viewer may have put a number or a file's name before each line.
+    let is_key =
+        |line: &&str| is_base64(line.trim()) || line.split([' ', '\t', ':']).any(|w| w.len() >= 40 && is_base64(w));
+    let length = near.split_inclusive('\n').take_while(|line| is_key(&line.trim_end())).map(str::len).sum();
+    near[..length].trim_end().len()
 }

@@ -60,7 +60,11 @@ fn a_benchmark_sees_loss_and_a_baseline_sees_regression() {
             .unwrap()
     };
     let once = run(Mode::Once(vec![0.1, 0.9]));
-    assert!(once.rows[0].names < once.rows[1].names && once.rows[0].user < Some(0.5) && once.rows[0].valid == 1.0);
+    assert!(
+        once.rows[0].names.unwrap() < once.rows[1].names.unwrap()
+            && once.rows[0].user.unwrap() < 0.5
+            && once.rows[0].valid == 1.0
+    );
     assert!(once.html().contains("&lt;b&gt;") && once.html().contains("<circle"));
     let replay = run(Mode::Replay(vec![8000]));
     assert!(replay.rows[0].cost < 0.8 && replay.rows[0].survival.len() > 3);

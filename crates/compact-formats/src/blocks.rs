@@ -6,6 +6,9 @@ use serde_json::Value;
 use crate::json::{Fault, Json, Object};
 use crate::media;
 
+/// The fields of a block that mark the end of a cached prefix. A part keeps its mark as an object of that one field.
+pub(crate) const MARKS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
+
 /// A message's content, with each block opened.
 pub(crate) enum Content {
     Absent,
@@ -54,7 +57,8 @@ impl Content {
         let part = |(json, fields): &(Json, Object)| {
             let mut part = read(fields)?;
             part.wire = Some(json.0.clone());
-            part.set_mark(fields.get("cache_control").map(|mark| &mark.0));
+            let mark = fields.any(&MARKS).map(|(key, mark)| Object::default().with(key, mark.clone()).json().0);
+            part.set_mark(mark.as_ref());
             Ok(part)
         };
         match self {
@@ -85,6 +89,7 @@ pub(crate) fn read(block: &Object) -> Result<Part, Fault> {
         },
         "file" => attached(media::document(&block.object("file").string("file_data"))),
         "input_file" => attached(media::document(&block.string("file_data"))),
+        "input_audio" if block.has("audio_url") => attached(media::recording(&block.string("audio_url"))),
         "input_audio" => attached(media::recording(&block.object("input_audio").string("data"))),
         "search_result" => Part::new(Kind::Media, carried(Kind::Other, block)?.text().clone()),
         _ => carried(Kind::Other, block)?,
@@ -102,7 +107,7 @@ pub(crate) fn carried(kind: Kind, block: &Object) -> Result<Part, Fault> {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| take_data(item, found)),
             Value::Object(fields) => {
-                fields.retain(|key, value| key != "cache_control" && !value.is_null());
+                fields.retain(|key, value| !MARKS.contains(&key.as_str()) && !value.is_null());
                 fields.values_mut().for_each(|field| take_data(field, found));
             }
             Value::String(text) => found.extend(media::sniff(text).inspect(|_| text.clear())),
@@ -158,7 +163,15 @@ pub(crate) fn text_block(kind: &str, part: &Part) -> Object {
 }
 
 pub(crate) fn marked(block: Object, part: &Part) -> Object {
-    part.mark().into_iter().fold(block, |block, mark| block.with("cache_control", Json(mark.clone())))
+    Object::of(part.mark()).0.into_iter().fold(block, |block, (key, mark)| block.with(&key, mark))
+}
+
+/// A result's text: a string, unless it takes a block of this type to hold its cache mark.
+pub(crate) fn output(kind: &str, result: &Part) -> Json {
+    match result.mark() {
+        Some(_) => Json::list([text_block(kind, result).json()]),
+        None => Json::quoted(result.text()),
+    }
 }
 
 /// A part's block: as it was read, or else from `build`.

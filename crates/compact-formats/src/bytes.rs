@@ -29,7 +29,8 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     within_limit(bytes)?;
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
     // A log that is still being written can end inside a character.
-    match malformed.then(|| text.trim_end_matches('\u{fffd}').find('\u{fffd}')).flatten() {
+    let is_cut = || std::str::from_utf8(bytes).is_err_and(|error| error.error_len().is_none());
+    match (malformed && !is_cut()).then(|| text.trim_end_matches('\u{fffd}').find('\u{fffd}')).flatten() {
         Some(at) => Err(Error::Input(format!("not valid {} at line {}", encoding.name(), scan::place(&text, at).0))),
         None => Ok(text),
     }

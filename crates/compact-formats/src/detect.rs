@@ -8,7 +8,7 @@ use std::sync::Arc;
 use compact_core::{Error, Kind, Message, Part, RepairKind, Result, Role, Text};
 
 use crate::Format;
-use crate::blocks::Content;
+use crate::blocks::{Content, MARKS};
 use crate::json::{self, Fault, Json, Object};
 
 /// A message as it was read.
@@ -52,13 +52,7 @@ pub(crate) fn message(raw: Text) -> Result<Parsed, Fault> {
         }
     }
     let message = Arc::new(Message::new(role, parts).read_from(json.0, bond));
-    Ok(Parsed {
-        raw,
-        message,
-        owner,
-        mended: [surrogate, case],
-        is_reference: fields.string("type") == "item_reference",
-    })
+    Ok(Parsed { raw, message, owner, mended: [surrogate, case], is_reference: crate::dialects::is_reference(&fields) })
 }
 
 /// System text or tool definitions, as a message that is only ever counted.
@@ -68,7 +62,7 @@ pub(crate) fn preamble(raw: Text) -> Result<Parsed, Fault> {
     let unmarked = |block: Json| match block.object() {
         Some(block) if block.has("cachePoint") => None,
         Some(block) if block.has("text") => block.get("text").cloned(),
-        Some(block) => Some(block.without("cache_control").json()),
+        Some(block) => Some(MARKS.into_iter().fold(block, Object::without).json()),
         None => Some(block),
     };
     let blocks = json.array().or_else(|| json.object()?.get("parts")?.array());

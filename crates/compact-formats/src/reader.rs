@@ -224,7 +224,8 @@ impl Reader {
 /// A group of settings reaches the model only through a schema, system text or tools in it.
 fn is_read((key, json): &(&str, &Json)) -> bool {
     let is_settings = ["config", "text", "generation", "output"].iter().any(|start| key.starts_with(start));
-    !is_settings || ["chema\"", "nstruction\"", "\"tools\""].iter().any(|word| json.0.contains(word))
+    let key_endings = [r#"schema""#, r#"Schema""#, r#"instruction""#, r#"Instruction""#, r#""tools""#];
+    !is_settings || key_endings.iter().any(|ending| json.0.contains(ending))
 }
 
 /// Puts one message a line in brackets, keeping each on its line.

@@ -62,21 +62,25 @@ impl Client {
                 return Err(Failure::transport("the reply is larger than 16 MiB".into()));
             }
         }
-        // Servers quote a wrong key back. Local ones take a short word as a key, which a summary may well use.
+        // Servers quote a wrong key back. Local ones take a short word as a key, which any other reply may well use.
         let mut text = String::from_utf8_lossy(&bytes).into_owned();
         let key = key.as_ref().map(ExposeSecret::expose_secret);
-        if let Some(key) = key.filter(|key| key.len() >= 12 || !response.status().is_success()) {
+        if let Some(key) = key.filter(|key| key.len() >= 12 || matches!(response.status().as_u16(), 401 | 403)) {
             text = text.replace(key, "[redacted]");
         }
         let json: Value = serde_json::from_str(&text).unwrap_or_default();
-        let status = match response.status().as_u16() {
-            // A router can put its upstream's error in a 200.
-            200..300 if !json["error"].is_null() => json["error"]["code"].as_u64().map_or(502, |code| code as u16),
-            200..300 => {
+        // A router can put its upstream's error in a 200.
+        let failed = [&json, &json["choices"][0]].into_iter().find(|holder| !holder["error"].is_null());
+        let status = match (response.status().as_u16(), failed) {
+            (200..300, Some(failed)) => {
+                text = failed.to_string();
+                failed["error"]["code"].as_u64().map_or(502, |code| code as u16)
+            }
+            (200..300, None) => {
                 let garbage = || Failure::transport("the reply is not in this provider's format".into());
                 return apis::completion(*provider, &json).ok_or_else(garbage);
             }
-            status => status,
+            (status, _) => status,
         };
         Err(Failure::of(status, response.headers(), &text))
     }

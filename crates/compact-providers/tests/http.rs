@@ -210,3 +210,14 @@ async fn recorded_errors_are_told_apart() {
         assert!(format!("{reply:?}").starts_with(&format!("Err({expected}")), "{name}: {reply:?}");
     }
 }
+
+#[tokio::test]
+async fn an_overflow_is_seen_inside_a_choice_and_past_a_short_key() {
+    let error = json!({"error": {"code": 400, "message": "This model's maximum context length is 8192 tokens."}});
+    for answer in [http(400, "", &error), http(200, "", json!({"choices": [error]}))] {
+        let client =
+            Client::builder(Provider::Compatible, "m").base_url(serve(vec![answer]).0).key("x").build().unwrap();
+        let reply = client.complete(&Prompt::default()).await;
+        assert!(matches!(reply, Err(ModelError::ContextOverflow(_))), "{reply:?}");
+    }
+}

@@ -8,7 +8,7 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use compaction::{Action, Compacted, Compactor, Format, Report, reply};
+use compaction::{Action, Ahead, Compacted, Compactor, Format, Report, reply};
 use serde_json::json;
 
 use crate::upstream::Refusal;
@@ -16,6 +16,8 @@ use crate::{Proxy, relay, route};
 
 /// A larger body streams through uncompacted. Providers stop at 32 MB.
 const MAX_BODY: usize = 64 << 20;
+/// A larger body takes long enough to stall the replies that share its thread.
+const LARGE: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 /// How often a request goes again, smaller, after the upstream said that it was too long.
 const RETRIES: usize = 3;
@@ -44,6 +46,33 @@ fn streamed(body: Body) -> Option<reqwest::Body> {
     (!body.is_end_stream()).then(|| reqwest::Body::wrap_stream(body.into_data_stream()))
 }
 
+/// Gives the reason if the request must pass as it came.
+async fn read_and_compact(
+    compactor: Compactor,
+    body: Bytes,
+    format: Format,
+    model: Option<String>,
+    ahead: Option<Ahead>,
+) -> Result<(compaction::Request<'static>, Compacted), String> {
+    let request = compactor.reader().read(&body, Some(format));
+    let mut request = request.map_err(|error| format!("unreadable: {error}"))?.into_owned();
+    if let Some(model) = model {
+        request.set_model(model);
+    }
+    if let Some(ahead) = ahead {
+        ahead.catch_up(&compactor, request.conversation()).await;
+    }
+    let compacted = compactor.compact(&request).await.map_err(|error| error.to_string())?;
+    Ok((request, compacted))
+}
+
+async fn on_own_thread<T: Send + 'static>(
+    work: impl Future<Output = Result<T, String>> + Send + 'static,
+) -> Result<T, String> {
+    let task = tokio::task::spawn_blocking(|| tokio::runtime::Handle::current().block_on(work));
+    task.await.unwrap_or_else(|error| Err(error.to_string()))
+}
+
 impl Proxy {
     async fn pass(&self, head: &Parts, body: Option<reqwest::Body>, reason: &str) -> Result<Response, Refusal> {
         tracing::info!(path = head.uri.path(), reason, "passed through");
@@ -56,27 +85,24 @@ impl Proxy {
     async fn compact(&self, mut head: Parts, body: Body, format: Format) -> Result<Response, Refusal> {
         let size = body.size_hint().exact().map(|size| size.min(MAX_BODY as u64) as usize);
         // A body of unknown size may be as large as any.
-        let _buffered = self.buffered.acquire_many(size.unwrap_or(MAX_BODY) as u32).await;
+        let mut reserved = self.buffered.acquire_many(size.unwrap_or(MAX_BODY) as u32).await.ok();
         let bytes = match tokio::time::timeout(BODY_TIMEOUT, relay::buffer(body, size.unwrap_or(0), MAX_BODY)).await {
             Ok(Ok(bytes)) => bytes,
             Ok(Err(body)) => return self.pass(&head, streamed(body), "the body is too large, or broke off").await,
             Err(_) => return Err((StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive".into())),
         };
+        let _held = reserved.as_mut().and_then(|reserved| reserved.split(bytes.len()));
+        drop(reserved);
 
         let (started, tenant) = (Instant::now(), route::tenant(&head));
         let may_summarize = !self.shadow && !route::is_from_a_page(&head);
         let compactor = self.compactor.with(|options| options.tenant = tenant.to_string());
-        let mut request = match compactor.reader().read(&bytes, Some(format)) {
-            Ok(request) => request,
-            Err(error) => return self.pass(&head, Some(bytes.clone().into()), &format!("unreadable: {error}")).await,
-        };
-        route::model(&head).into_iter().for_each(|model| request.set_model(model));
-        if may_summarize && self.accepted.contains_key(&tenant) {
-            self.ahead.catch_up(&compactor, request.conversation()).await;
-        }
-        let compacted = match compactor.compact(&request).await {
-            Ok(compacted) => compacted,
-            Err(error) => return self.pass(&head, Some(bytes.clone().into()), &error.to_string()).await,
+        let ahead = (may_summarize && self.accepted.contains_key(&tenant)).then(|| self.ahead.clone());
+        let work =
+            read_and_compact(compactor.clone(), bytes.clone(), format, route::model(&head).map(String::from), ahead);
+        let (request, compacted) = match if bytes.len() > LARGE { on_own_thread(work).await } else { work.await } {
+            Ok(done) => done,
+            Err(reason) => return self.pass(&head, Some(bytes.into()), &reason).await,
         };
         self.metrics.compacted(&compacted.report, started.elapsed());
         if self.shadow {
@@ -127,7 +153,7 @@ impl Proxy {
                 .is_ok_and(|body| reply::is_too_long(reply.status.as_u16(), &String::from_utf8_lossy(body)));
             if too_long
                 && retries < RETRIES
-                && let Ok(smaller) = compactor.deeper(request, &sent).await
+                && let Ok(smaller) = compactor.deeper(request, &sent.receipt).await
             {
                 tracing::info!(
                     refused = sent.report.after.tokens,

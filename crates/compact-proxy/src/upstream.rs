@@ -44,8 +44,9 @@ impl Upstream {
         let mut headers = end_to_end(&head.headers);
         headers.remove(header::HOST);
         headers.remove(header::EXPECT);
-        let request = self.http.request(head.method.clone(), self.url(head)?).headers(headers);
-        body.into_iter().fold(request, reqwest::RequestBuilder::body).send().await.map_err(|error| {
+        let mut request = reqwest::Request::new(head.method.clone(), self.url(head)?);
+        (*request.headers_mut(), *request.body_mut()) = (headers, body);
+        self.http.execute(request).await.map_err(|error| {
             // The URL can hold a key.
             let error = error.without_url();
             let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();

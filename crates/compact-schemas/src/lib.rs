@@ -17,9 +17,11 @@ mod four_section;
 mod grounding;
 mod overview;
 mod pieces;
+mod planning;
 mod reply;
 mod schema;
 mod session;
+mod standalone;
 mod summarizer;
 
 pub use five_field::FiveField;

@@ -53,6 +53,12 @@ fn offset(text: &str, inside: &str) -> usize {
 /// Which heading the line is, and what follows it on the line.
 fn heading<'a>(line: &'a str, headings: &[&str]) -> Option<(usize, &'a str)> {
     let (title, rest) = line.split_once([':', '：']).unwrap_or((line, ""));
+    // "Task 1" is an item, and so is a bullet unless it is set in bold.
+    let is_numbered = title.trim_start_matches(|c: char| !c.is_alphabetic()).contains(|c: char| c.is_ascii_digit());
+    let is_bullet = ["- ", "* ", "+ "].iter().any(|mark| title.trim_start().starts_with(mark)) && !title.contains("**");
+    if is_numbered || is_bullet {
+        return None;
+    }
     let words = |text: &str| {
         let words = text.split(|c: char| !c.is_alphabetic()).map(str::to_lowercase);
         words.filter(|word| !word.is_empty() && word != "and").collect::<Vec<_>>()

@@ -1,23 +1,14 @@
 //! The trait that a summary's shape implements, and finding one by name.
 
-use std::fmt;
-
 use compact_core::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Why a reply is no summary. The model is told this when it tries again, so it must not quote the reply.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct Unusable(pub String);
-
-impl fmt::Display for Unusable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Unusable {}
 
 impl From<&str> for Unusable {
     fn from(reason: &str) -> Self {

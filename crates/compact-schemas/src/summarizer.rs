@@ -2,13 +2,10 @@
 
 use std::time::SystemTime;
 
-use compact_core::note::{Entry, Source};
-use compact_core::{
-    Context, Counter, Error, History, Key, Meter, Model, Plan, Result, Size, Step, StepKind, Summary, text, words,
-};
+use compact_core::{Error, Key, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{AnySchema, FourSection, OverviewAbstract, Schema, Session};
+use crate::{AnySchema, FourSection, Schema};
 
 /// How summaries are asked for.
 ///
@@ -67,57 +64,6 @@ impl Default for Summarizer {
 }
 
 impl Summarizer {
-    /// Summarizes a whole history. With no model it gives [`OverviewAbstract::without_model`].
-    pub async fn summarize(
-        &self,
-        history: &History,
-        model: Option<&dyn Model>,
-        counter: &dyn Counter,
-    ) -> Result<Summary> {
-        let (meter, entries) = (Meter::new(counter), history.steps().flat_map(Step::entries).collect::<Vec<_>>());
-        let summary = match model {
-            Some(model) => Session::new(self, model, meter)?.summarize(&entries, self.max_output / 2).await?,
-            None => Self::without_model(&entries, usize::MAX, meter),
-        };
-        let replaced = Size { tokens: meter.messages(history.messages()), messages: history.messages().len() };
-        Ok(Summary { replaced, ..summary })
-    }
-
-    /// Fuses an earlier overview and abstract with a history, favouring the history.
-    pub async fn digest(
-        &self,
-        history: &History,
-        earlier: Option<&OverviewAbstract>,
-        model: Option<&dyn Model>,
-        counter: &dyn Counter,
-    ) -> Result<OverviewAbstract> {
-        let new: Vec<_> = history.steps().flat_map(Step::entries).collect();
-        if new.is_empty() {
-            return Ok(earlier.cloned().unwrap_or_default());
-        }
-        let entries: Vec<_> =
-            earlier.map(|pair| Entry::new(Source::Summary, pair.render())).into_iter().chain(new).collect();
-        let Some(model) = model else { return Ok(OverviewAbstract::without_model(&entries)) };
-        // A digest replaces nothing, so it need not be smaller than a short conversation.
-        let settings = Self { schema: OverviewAbstract::NAME.into(), ..self.clone() };
-        let summary =
-            Session::new(&settings, model, Meter::new(counter))?.read(&entries, |_| self.max_output / 2).await?;
-        summary.typed().map_err(|error| Error::Strategy(error.to_string()))
-    }
-
-    /// The overview that needs no model, within `tokens`.
-    pub fn without_model(entries: &[Entry], tokens: usize, meter: Meter<'_>) -> Summary {
-        let overview = OverviewAbstract::without_model(entries);
-        let fits = meter.text(&overview.overview) <= tokens;
-        Summary {
-            schema: OverviewAbstract::NAME.into(),
-            text: if fits { overview.overview.clone() } else { text::clip(&overview.overview, tokens, None, meter) },
-            data: serde_json::to_value(overview).unwrap_or_default(),
-            created: now(),
-            ..Summary::default()
-        }
-    }
-
     /// Checks the settings.
     pub fn check(&self) -> Result<()> {
         AnySchema::named(&self.schema)?;
@@ -132,24 +78,6 @@ impl Summarizer {
             _ => return Ok(()),
         };
         Err(Error::Settings(format!("the summarizer's {fault}")))
-    }
-
-    /// Whether the steps are enough to summarize, and `room` enough to do it in.
-    pub fn is_worth_a_call(&self, cx: &Context<'_>, steps: &[Step<'_>], room: usize) -> bool {
-        let size = cx.size(steps);
-        // An earlier note stands for many messages, and a giant message says as much as many.
-        let has_note = steps.iter().any(|step| step.kind() == StepKind::Note);
-        let enough =
-            size.messages >= self.min_messages || has_note || size.tokens >= self.min_messages.saturating_mul(1000);
-        enough && size.tokens >= 120 && room >= 60
-    }
-
-    /// For steps that are not worth a call: says so, and keeps the user's words unless the next strategy will.
-    pub fn skip(plan: &mut Plan<'_>, steps: Vec<Step<'_>>) {
-        plan.remark("too few messages, or too little room, to be worth a summary");
-        if !plan.is_followed() {
-            words::quote(plan, steps);
-        }
     }
 
     /// The start of a cache key: all the settings that change what a summary says.

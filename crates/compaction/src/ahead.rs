@@ -12,8 +12,6 @@ use crate::{Compacted, Compactor, Input};
 
 /// The most conversations that are being summarized at a time. Any other has its turn on a later request.
 const AT_ONCE: usize = 16;
-/// After a failure, a conversation starts nothing new for this long, so that every turn doesn't pay for it again.
-const REST: Duration = Duration::from_secs(60);
 
 /// Runs summaries in the background, on the caller's tokio runtime.
 ///
@@ -54,6 +52,7 @@ impl Ahead {
     pub async fn catch_up(&self, compactor: &Compactor, conversation: &Conversation) {
         let tokenizer = compactor.tokenizer(conversation);
         if !self.wait.is_zero()
+            && compactor.engine.has_model()
             && compactor.engine.is_due(compactor.job(conversation, &tokenizer)).await.unwrap_or(false)
             && let Some(task) = self.spawn(compactor, conversation, None)
         {
@@ -66,7 +65,10 @@ impl Ahead {
     pub fn prepare(&self, compactor: &Compactor, conversation: &Conversation) -> Option<JoinHandle<Result<()>>> {
         let key = conversation.opening().then(&compactor.options.tenant);
         let is_first = compactor.engine.has_model() && self.running.lock().ok()?.insert(key);
-        self.spawn(compactor, conversation, Some(is_first.then(|| Turn { key, running: self.running.clone() })?))
+        if !is_first {
+            return None;
+        }
+        self.spawn(compactor, conversation, Some(Turn { key, running: self.running.clone() }))
     }
 
     fn spawn(
@@ -78,15 +80,8 @@ impl Ahead {
         let permit = self.permits.clone().try_acquire_owned().ok()?;
         let (compactor, conversation) = (compactor.clone(), conversation.clone());
         Some(tokio::spawn(async move {
-            let (_permit, tokenizer) = (permit, compactor.tokenizer(&conversation));
-            let done = compactor.engine.prepare(compactor.job(&conversation, &tokenizer)).await;
-            if done.is_err() {
-                tokio::spawn(async move {
-                    tokio::time::sleep(REST).await;
-                    drop(turn);
-                });
-            }
-            done
+            let (_held, tokenizer) = ((permit, turn), compactor.tokenizer(&conversation));
+            compactor.engine.prepare(compactor.job(&conversation, &tokenizer)).await
         }))
     }
 }

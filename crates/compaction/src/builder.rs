@@ -91,9 +91,13 @@ impl Builder {
             self.chain
                 .extend(Self::default_chain(self.model.is_some()).into_iter().map(|name| Stage::named(name, None)));
         }
-        let engine = Engine::new(self.chain.into_iter().collect::<Result<Vec<_>>>()?);
-        let engine = self.model.into_iter().fold(engine, Engine::with_model);
-        let engine = self.store.into_iter().fold(engine, Engine::with_store);
+        let mut engine = Engine::new(self.chain.into_iter().collect::<Result<Vec<_>>>()?);
+        if let Some(model) = self.model {
+            engine = engine.with_model(model);
+        }
+        if let Some(store) = self.store {
+            engine = engine.with_store(store);
+        }
         let (engine, reader) = (Arc::new(engine), Arc::new(self.reader.unwrap_or_default()));
         Ok(Compactor { engine, reader, options: self.options, format: self.format, encoding: self.encoding })
     }

@@ -3,7 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use compact_core::{Budget, Conversation, Engine, Error, History, Job, Meter, Options, Outcome, Result, Usage};
+use compact_core::{
+    Budget, Conversation, Engine, Error, History, Job, Meter, Options, Outcome, Receipt, Result, Usage,
+};
 use compact_formats::{Format, Reader, Request};
 use compact_tokens::{Encoding, Tokenizer};
 use serde::de::DeserializeOwned;
@@ -61,19 +63,19 @@ impl Compactor {
         }
     }
 
-    /// For when the provider still refused `sent` as too long: a smaller result, now and on later turns.
-    pub async fn deeper(&self, input: &(impl Input + ?Sized), sent: &Compacted) -> Result<Compacted> {
-        self.engine.too_long(&sent.receipt).await;
+    /// For when the provider still refused a result as too long: a smaller one, now and on later turns.
+    pub async fn deeper(&self, input: &(impl Input + ?Sized), refused: &Receipt) -> Result<Compacted> {
+        self.engine.too_long(refused).await;
         let smaller = self.compact(input).await;
         if smaller.is_err() {
-            self.engine.forgive(&sent.receipt).await;
+            self.engine.forgive(refused).await;
         }
         smaller
     }
 
-    /// Calibrates this conversation's counts with the usage that the provider reported for `sent`.
-    pub async fn observe(&self, sent: &Compacted, usage: Usage) {
-        self.engine.observe(&sent.receipt, usage).await;
+    /// Calibrates this conversation's counts with the usage that the provider reported for a result.
+    pub async fn observe(&self, sent: &Receipt, usage: Usage) {
+        self.engine.observe(sent, usage).await;
     }
 
     /// Text from the original conversation for a handle or some words, within `tokens`.

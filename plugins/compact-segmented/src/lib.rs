@@ -14,13 +14,10 @@ mod segments;
 mod writer;
 
 use compact_core::note::{Entry, Source};
-use compact_core::{Context, Error, Plan, Result, Strategy, Summary, async_trait, words};
+use compact_core::{Context, Error, Plan, Result, Strategy, async_trait};
 use compact_schemas::Summarizer;
 use serde::{Deserialize, Serialize};
 use writer::{Told, Writer};
-
-/// The share of the space for recent steps.
-const RECENT: f64 = 0.35;
 
 /// The `segmented` strategy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,49 +40,27 @@ impl Default for Segmented {
 #[async_trait]
 impl Strategy for Segmented {
     async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
-        if plan.fits() {
-            return Ok(());
-        }
-
-        let older = plan.keep_recent(RECENT, self.summarizer.recent_messages);
-        let Some(last) =
-            older.last().filter(|_| self.summarizer.is_worth_a_call(cx, &older, plan.room_for_summaries()))
-        else {
-            Summarizer::skip(plan, older);
-            return Ok(());
-        };
-        let segments = segments::split(cx, self.size(cx)).up_to(last.index(), cx, &self.summarizer);
+        let Some(older) = self.summarizer.older(cx, plan) else { return Ok(()) };
+        let segments = segments::split(cx, self.size(cx)).up_to(older[older.len() - 1].index(), cx, &self.summarizer);
         plan.drop(segments.iter().flatten().copied());
-        let (room, older) = (plan.room_for_summaries(), plan.keep_recent(RECENT, 0));
-        let told = match cx.model() {
-            Some(model) => {
-                let writer = Writer::new(self, cx, model, room)?;
-                let (told, failures) = writer.tell(segments).await;
-                if let Some(failure) = failures.first().filter(|_| told.is_empty()) {
-                    return Err(Error::Strategy(failure.clone()));
+        let older: Vec<_> = cx.steps().filter(|&step| plan.is_dropped(step)).collect();
+        if let Some(model) = cx.model() {
+            let (told, failures) = Writer::new(self, cx, model, plan.room_for_summaries())?.tell(segments).await;
+            if let Some(failure) = failures.first().filter(|_| told.is_empty()) {
+                return Err(Error::Strategy(failure.clone()));
+            }
+            failures.into_iter().for_each(|failure| plan.degrade(failure));
+            for Told { steps, summary } in told {
+                // One that an earlier note held is only text by now.
+                match summary.data.is_null() {
+                    true => plan.note(steps, Entry::new(Source::Summary, summary.text)),
+                    false => plan.summary(steps, summary),
                 }
-                failures.into_iter().for_each(|failure| plan.degrade(failure));
-                told
             }
-            None => {
-                plan.remark("no model is set, so this is an overview built from the conversation");
-                let entries: Vec<_> =
-                    cx.steps().take(older[older.len() - 1].index() + 1).flat_map(|step| step.entries()).collect();
-                let summary =
-                    Summary { replaced: cx.size(&older), ..Summarizer::without_model(&entries, room, cx.meter()) };
-                vec![Told { steps: older.clone(), summary }]
-            }
-        };
-        for Told { steps, summary } in told {
-            // One that an earlier note held is only text by now.
-            match summary.data.is_null() {
-                true => plan.note(steps, Entry::new(Source::Summary, summary.text)),
-                false => plan.summary(steps, summary),
-            }
+        } else {
+            Summarizer::note_overview(cx, plan, &older, plan.room_for_summaries());
         }
-        if !plan.is_followed() {
-            words::quote(plan, older);
-        }
+        Summarizer::finish(plan, older);
         Ok(())
     }
 

@@ -124,7 +124,13 @@ impl<'a, 'cx> Writer<'a, 'cx> {
             entries.iter().fold(self.settings.summarizer.key(), |key, e| key.then([e.source as u8]).then(&*e.text));
         let replaced = self.cx.size(&steps);
         let span = format!("messages {} to {}", steps[0].messages().start, steps[steps.len() - 1].messages().end - 1);
-        let result = match self.cx.cached(key, self.session.summarize(&entries, self.limit)).await {
+        let summarize = async |key| self.cx.cached(key, self.session.summarize(&entries, self.limit)).await;
+        let mut written = summarize(key).await;
+        // One that was written for a larger room may not fit this one.
+        if matches!(&written, Ok(Some(summary)) if self.cx.meter().text(&summary.text) + LABEL > self.room) {
+            written = summarize(key.then(self.limit.to_string())).await;
+        }
+        let result = match written {
             Ok(Some(summary)) => Ok(Some(Told { steps, summary: Summary { replaced, ..summary } })),
             Ok(None) if replaced.tokens >= self.settings.size(self.cx) => Err(format!("{span}: {NOT_READY}")),
             // An unfinished segment can't be summarized ahead of need, so nothing has gone wrong.

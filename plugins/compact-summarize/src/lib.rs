@@ -12,12 +12,9 @@
 //! ```
 
 use compact_core::note::{Entry, Source};
-use compact_core::{Context, Error, Key, Model, Plan, Result, Step, Strategy, Summary, async_trait, words};
+use compact_core::{Context, Error, Key, Model, Plan, Result, Step, Strategy, Summary, async_trait};
 use compact_schemas::{Session, Summarizer};
 use serde::{Deserialize, Serialize};
-
-/// The share of the space for recent steps.
-const RECENT: f64 = 0.35;
 
 /// The `summarize` strategy.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,32 +27,19 @@ pub struct Summarize {
 #[async_trait]
 impl Strategy for Summarize {
     async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
-        if plan.fits() {
-            return Ok(());
-        }
-
-        let older = plan.keep_recent(RECENT, self.summarizer.recent_messages);
+        let Some(older) = self.summarizer.older(cx, plan) else { return Ok(()) };
         let limit = self.limit(plan.room_for_summaries());
-        let Some(last) = older.last().filter(|_| self.summarizer.is_worth_a_call(cx, &older, limit)) else {
-            Summarizer::skip(plan, older);
-            return Ok(());
-        };
-        // Protected steps among the older ones are read too: they say what the work was for.
-        let read: Vec<_> = cx.steps().take(last.index() + 1).collect();
-        let (covered, summary) = match cx.model() {
-            Some(model) => self.roll(cx, model, &read, limit, 0).await?,
-            None => {
-                plan.remark("no model is set, so this is an overview built from the conversation");
-                let entries: Vec<_> = read.iter().flat_map(|step| step.entries()).collect();
-                (read.len(), Some(Summarizer::without_model(&entries, limit, cx.meter())))
-            }
-        };
-        let summary = summary.ok_or_else(|| Error::Strategy("no summary is ready yet".into()))?;
-        let replaced = cx.size(&older[..older.partition_point(|step| step.index() < covered)]);
-        plan.summary(read[..covered].iter().copied(), Summary { replaced, ..summary });
-        if !plan.is_followed() {
-            words::quote(plan, older);
+        if let Some(model) = cx.model() {
+            // Protected steps among the older ones are read too: they say what the work was for.
+            let read: Vec<_> = cx.steps().take(older[older.len() - 1].index() + 1).collect();
+            let (covered, summary) = self.roll(cx, model, &read, limit, 0).await?;
+            let summary = summary.ok_or_else(|| Error::Strategy("no summary is ready yet".into()))?;
+            let replaced = cx.size(&older[..older.partition_point(|step| step.index() < covered)]);
+            plan.summary(read[..covered].iter().copied(), Summary { replaced, ..summary });
+        } else {
+            Summarizer::note_overview(cx, plan, &older, limit);
         }
+        Summarizer::finish(plan, older);
         Ok(())
     }
 

@@ -64,6 +64,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
+    if args.reading.tokenizer.is_some() {
+        return Err(usage("bench counts every contender alike, in o200k, so it takes no --tokenizer"));
+    }
     let settings = Settings::load(&args.reading, (&args.modelling,))?;
     let (benchmark, contenders) = (benchmark(&args, &settings)?, contenders(&args, &settings)?);
     let read = |path: &Path| Results::from_json(&files::read_text(path)?).with_context(|| path.display().to_string());
@@ -75,7 +78,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     if corpus.conversations.is_empty() {
         bail!(Error::Input("no conversation could be read".into()));
     }
-    for output in [&args.json, &args.html].into_iter().flatten() {
+    let outputs: Vec<_> = [&args.json, &args.html].into_iter().flatten().collect();
+    files::refuse_twice(&outputs)?;
+    for output in outputs {
         let inputs =
             corpus.conversations.iter().map(|(name, _)| Path::new(name)).chain(args.paths.iter().map(PathBuf::as_path));
         inputs.map(files::regular).try_for_each(|input| files::refuse_same(input, Some(output)))?;

@@ -1,19 +1,17 @@
 //! `compaction pipe`
 
-use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use anyhow::Result;
-use compaction::{Budget, Compacted, Compactor, Error, Format, Key, MAX_INPUT, Receipt, block_on, reply};
+use compaction::{Budget, Compacted, Compactor, Error, Format, MAX_INPUT, block_on, reply};
 use indicatif::ProgressBar;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::receipts::Receipts;
 use crate::settings::Compacting;
 
 const BUFFER: usize = 1 << 20;
-/// Conversations whose last result is remembered for `usage` and `too_long`.
-const REMEMBERED: usize = 50_000;
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Each line in:  {"budget": N, "request": {...}}
@@ -42,14 +40,14 @@ struct Pipe {
     compactor: Compactor,
     size: Option<Budget>,
     format: Option<Format>,
-    receipts: HashMap<Key, Receipt>,
+    receipts: Receipts,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
     let settings = args.compacting.settings(())?;
     let compactor =
         settings.builder(settings.size().unwrap_or(Budget::Tokens(0)), None, ProgressBar::hidden())?.build()?;
-    let mut pipe = Pipe { compactor, size: settings.size(), format: settings.format()?, receipts: HashMap::new() };
+    let mut pipe = Pipe { compactor, size: settings.size(), format: settings.format()?, receipts: Receipts::default() };
     // With the default of 64 KiB, a request crosses in pieces and each one costs a switch between the processes.
     #[cfg(target_os = "linux")]
     let _ =
@@ -99,18 +97,19 @@ impl Pipe {
             (options.pins, options.tenant) = (line.pins.unwrap_or_default(), line.tenant.unwrap_or_default());
         });
 
-        let key = |opening: Key| opening.then(&compactor.options().tenant);
-        let resent = key(request.conversation().opening());
-        match (self.receipts.get(&resent), usage.transpose()?) {
-            (Some(last), _) if line.too_long == Some(true) => compactor.engine().too_long(last).await,
-            (Some(last), Some(usage)) => compactor.engine().observe(last, usage).await,
-            _ => {}
+        let (tenant, history) = (&compactor.options().tenant, &request.conversation().messages);
+        let last = || self.receipts.last(tenant, history);
+        let refused = line.too_long.filter(|&too_long| too_long).and_then(|_| last());
+        if let Some(usage) = usage.transpose()?
+            && let Some(last) = last()
+        {
+            compactor.observe(&last, usage).await;
         }
-        let compacted = compactor.compact(&request).await?;
-        if self.receipts.len() > REMEMBERED {
-            self.receipts.clear();
-        }
-        self.receipts.extend([resent, key(compacted.opening())].map(|key| (key, compacted.receipt)));
+        let compacted = match refused {
+            Some(refused) => compactor.deeper(&request, &refused).await?,
+            None => compactor.compact(&request).await?,
+        };
+        self.receipts.keep(tenant, history, &compacted);
         Ok(compacted)
     }
 }

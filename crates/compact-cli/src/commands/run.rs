@@ -7,7 +7,7 @@ use compaction::{Action, Budget, Counter, Report, Tokenizer, block_on};
 
 use crate::files::{self, Source};
 use crate::print::{self, count};
-use crate::settings::{Compacting, usage};
+use crate::settings::Compacting;
 
 #[derive(clap::Args)]
 #[command(after_help = "With no size given, the history is halved.
@@ -38,12 +38,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<()> {
     let settings = args.compacting.settings(())?;
     let outputs: Vec<_> = [&args.output, &args.explain, &args.report].into_iter().flatten().collect();
-    for (at, output) in outputs.iter().enumerate() {
-        args.source.protect(Some(output))?;
-        if outputs[..at].contains(output) {
-            return Err(usage(format!("{} is named for two outputs", output.display())));
-        }
-    }
+    outputs.iter().try_for_each(|output| args.source.protect(Some(output)))?;
+    files::refuse_twice(&outputs)?;
     if settings.model.is_none() && settings.base_url.is_some() {
         print::note("no --model is set, so nothing is sent to the base URL");
     }

@@ -36,7 +36,7 @@ pub(crate) struct Reading {
     format: Option<String>,
     /// o200k, cl100k, claude, claude-legacy, gemini or generic [default: from the request's model]
     #[arg(long)]
-    tokenizer: Option<String>,
+    pub(crate) tokenizer: Option<String>,
     /// A settings file [default: ./compaction.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]

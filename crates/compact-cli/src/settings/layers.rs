@@ -30,7 +30,7 @@ impl Settings {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let variables = Environment::with_prefix("COMPACTION")
-            .source(Some(variables.filter(|(name, _)| name != KEY_VARIABLE).collect()));
+            .source(Some(variables.filter(|(name, _)| is_setting(name)).collect()));
         let variables = variables.prefix_separator("_").separator("__").try_parsing(true).ignore_empty(true);
         layers.push(layer("a COMPACTION_ variable", Config::builder().add_source(variables).build())?);
 
@@ -58,6 +58,8 @@ impl Settings {
     /// A file that came with a checkout must not be able to send a key or a conversation somewhere else.
     fn refuse_addresses(&self) -> Result<()> {
         let addresses = [
+            ("model", &self.model),
+            ("provider", &self.provider),
             ("base_url", &self.base_url),
             ("upstream", &self.upstream),
             ("store", &self.store),
@@ -69,6 +71,12 @@ impl Settings {
             )))
         })
     }
+}
+
+/// Kubernetes adds variables such as `COMPACTION_PORT` for a service that has our name.
+fn is_setting(variable: &str) -> bool {
+    let is_injected = !variable.contains("__") && (variable.contains("_PORT") || variable.ends_with("_SERVICE_HOST"));
+    variable != KEY_VARIABLE && !is_injected
 }
 
 /// Reads one source alone, so that an error can name it.

@@ -98,7 +98,10 @@ impl Settings {
         for name in chain.unwrap_or_else(|| Builder::default_chain(self.model.is_some()).join(",")).split(',') {
             builder = builder.stage(self.stage(name.trim())?);
         }
-        Ok(self.model(progress)?.into_iter().fold(builder, Builder::model))
+        if let Some(model) = self.model(progress)? {
+            builder = builder.model(model);
+        }
+        Ok(builder)
     }
 
     pub(crate) fn model(&self, progress: ProgressBar) -> Result<Option<Remote>> {
@@ -110,10 +113,14 @@ impl Settings {
             provider.ok_or_else(|| usage(format!("say who serves {model:?}, with --provider or --base-url")))?;
         let mut client = Client::builder(provider, model);
         if let Some(url) = &self.base_url {
-            client = std::env::var(KEY_VARIABLE).into_iter().fold(client.base_url(url), |client, key| client.key(key));
+            client = client.base_url(url);
+            if let Ok(key) = std::env::var(KEY_VARIABLE) {
+                client = client.key(key);
+            }
         }
-        let client =
-            self.timeout.into_iter().fold(client, |client, seconds| client.timeout(Duration::from_secs(seconds)));
+        if let Some(seconds) = self.timeout {
+            client = client.timeout(Duration::from_secs(seconds));
+        }
         Ok(Some(Remote::new(client.build()?, progress)))
     }
 
@@ -144,6 +151,9 @@ impl Settings {
 
     /// A mistake is an error even in a setting that this command won't use.
     fn check(&self) -> Result<()> {
+        if self.threshold.is_some() && self.size().is_none() {
+            return Err(usage("threshold is a share of the window, so set window too"));
+        }
         self.schema.as_deref().map(compaction::schemas::AnySchema::named).transpose()?;
         self.strategies.keys().map(String::as_str).chain(["summarize"]).try_for_each(|name| self.stage(name).map(drop))
     }

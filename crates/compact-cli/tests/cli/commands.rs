@@ -80,6 +80,24 @@ fn pipe_keeps_checkpoints_learns_and_goes_on_after_an_error() {
 }
 
 #[test]
+fn pipe_gives_usage_to_the_session_that_it_came_from() {
+    let line = |answer: String, more: &[&str], usage: Value| {
+        let texts = ["Hello.", &answer, "Go on."].into_iter().chain(more.iter().copied());
+        let roles = ["user", "assistant"].into_iter().cycle();
+        let request: Vec<_> = roles.zip(texts).map(|(role, text)| json!({"role": role, "content": text})).collect();
+        format!("{}\n", json!({"budget": 9000, "request": request, "usage": usage}))
+    };
+    let lines = [
+        line("long ".repeat(3000), &[], Value::Null),
+        line("short ".repeat(600), &[], Value::Null),
+        line("long ".repeat(3000), &["Done.", "Thanks."], json!({"prompt_tokens": 3000})),
+    ];
+    let ran = Folder::new().pipe("pipe --tokenizer o200k", &lines.concat());
+    let last: Value = serde_json::from_str(ran.out.lines().nth(2).unwrap()).unwrap();
+    assert!((3000..3100).contains(&last["report"]["before"]["tokens"].as_u64().unwrap()), "{}", last["report"]);
+}
+
+#[test]
 fn conversation_text_stays_text_on_a_page_and_in_a_terminal() {
     let (folder, attack) = (Folder::new(), "<script>alert(1)</script>\u{1b}]0;owned\u{7}\u{9b}2J needle");
     let chat =

@@ -26,7 +26,11 @@ fn the_listed_defaults_are_a_settings_file() {
 fn a_mistake_is_named() {
     let folder = Folder::new();
     folder.run("COMPACTION_BUGET=1 run in.json").says(2, "buget");
+    folder.run("COMPACTION_PORT=tcp://db:80 COMPACTION_SERVICE_HOST=db run in.json").says(0, "compacted");
     folder.run("run in.json --config none.toml").says(2, "none.toml");
+    folder.run("run in.json --threshold 0.5").says(2, "set window too");
+    folder.run("run in.json -o a.json --report ./a.json").says(2, "two outputs");
+    folder.run("bench --tokenizer claude").says(2, "o200k");
     for (text, expected) in [
         ("budgit = 1", "compaction.toml: unknown field `budgit`"),
         ("budget = \"lots\"", "budget"),
@@ -47,5 +51,9 @@ fn only_a_named_file_may_say_where_to_send_things() {
         folder.write("compaction.toml", format!("{key} = \"http://127.0.0.1:1\""));
         folder.run("run in.json").says(2, &format!("may not set {key}"));
         folder.run("run in.json --config compaction.toml").says(0, "compacted");
+    }
+    for (key, value) in [("model", "gpt-5"), ("provider", "openai")] {
+        folder.write("compaction.toml", format!("{key} = {value:?}"));
+        folder.run("inspect in.json").says(2, &format!("may not set {key}"));
     }
 }

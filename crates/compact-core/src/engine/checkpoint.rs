@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, Job};
-use crate::{Edits, History, Key, Options, Thinking, store};
+use crate::plan::Edits;
+use crate::{History, Key, Options, Thinking, store};
 
 /// What earlier compactions of a history left.
 pub(super) struct Past {
@@ -44,9 +45,10 @@ impl Engine {
         if let Some((0, edits)) = &found {
             self.record_sent(place, edits).await;
         }
-        let firsts = found.iter().map(|(_, edits)| edits.edited.start).chain(sent.iter().map(|sent| sent.edited_from));
-        let stands = |at: usize| at == 0 || sent.as_ref().is_none_or(|s| s.checkpoint == checkpoints[at].to_string());
-        Past { edited_from: firsts.min(), plan: found.filter(|(at, _)| stands(*at)).map(|(_, edits)| edits), place }
+        let first_edits = [found.as_ref().map(|(_, edits)| edits.edited.start), sent.as_ref().map(|s| s.edited_from)];
+        let was_last_sent = |at: usize| sent.as_ref().is_none_or(|sent| sent.checkpoint == checkpoints[at].to_string());
+        let plan = found.filter(|&(at, _)| at == 0 || was_last_sent(at)).map(|(_, edits)| edits);
+        Past { plan, edited_from: first_edits.into_iter().flatten().min(), place }
     }
 
     /// Saves the plan, unless another writer was first: then gives theirs.

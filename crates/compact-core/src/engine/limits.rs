@@ -93,12 +93,20 @@ impl Limits {
             }
             for part in step.parts() {
                 self.voidable_before.push(voidable);
-                let bound = part.kind == Kind::Reasoning && history.rules.thinking == Thinking::Bound;
-                *(if bound { &mut voidable } else { &mut size }) += if read { meter.part(&part) } else { 0 };
+                let tokens = if read { meter.part(&part) } else { 0 };
+                if part.kind == Kind::Reasoning && history.rules.thinking == Thinking::Bound {
+                    voidable += tokens;
+                } else {
+                    size += tokens;
+                }
             }
             self.sizes.push(if read { size } else { 0 });
         }
         self.voidable_before.push(voidable);
+        // A late result becomes a note if its call is dropped.
+        for answer in history.running_calls().into_iter().flat_map(|call| call.answers) {
+            self.sizes[answer.index()] += self.note;
+        }
     }
 
     fn find_floor(&mut self, history: &History, reasons: &[&'static str], meter: Meter<'_>, target: f64) {

@@ -12,11 +12,11 @@ use std::time::Instant;
 
 use run::Run;
 
-use crate::context::{Mode, Work};
+use crate::context::Mode;
 use crate::plan::View;
+use crate::work::Work;
 use crate::{
-    Action, Conversation, Counter, Decisions, Edits, Key, MemoryStore, Message, Model, Options, Report, Result, Stage,
-    Store, conversation,
+    Action, Conversation, Counter, Decisions, Key, MemoryStore, Message, Model, Options, Report, Result, Stage, Store,
 };
 
 pub use feedback::Receipt;
@@ -55,19 +55,10 @@ pub struct Outcome {
     pub removed: Vec<Arc<Message>>,
     /// What was done.
     pub report: Report,
-    /// The plan that was applied.
-    pub edits: Edits,
     /// Which strategy did what. Empty unless the strategies ran.
     pub decisions: Decisions,
     /// For [`Engine::observe`] and [`Engine::too_long`].
     pub receipt: Receipt,
-}
-
-impl Outcome {
-    /// What [`Conversation::opening`] will be for a caller who writes this result back.
-    pub fn opening(&self) -> Key {
-        conversation::opening(&self.messages)
-    }
 }
 
 impl Default for Engine {

@@ -87,6 +87,16 @@ impl Limits {
                 self.turn_opener = (step.messages().start > first_read).then_some(step.index());
             }
         }
+        // Last, since a result that must stay needs its call too.
+        let stays = |step: &Step<'_>| guards[step.index()].0 != Guard::Free;
+        let mut running = history.running_calls();
+        running.retain(|call| call.is_open || call.answers.iter().any(stays));
+        for call in running {
+            let own = &mut guards[call.opener.index()];
+            if own.0 == Guard::Free {
+                *own = (Guard::Held, "calls that were left running");
+            }
+        }
         let reasons;
         (self.guards, reasons) = guards.into_iter().unzip();
         reasons

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::checkpoint::{Past, Place};
 use super::feedback::Feedback;
 use super::{Engine, Job, Limits, Outcome, Receipt};
-use crate::context::{Metered, Mode};
-use crate::plan::View;
+use crate::context::Mode;
+use crate::metered::Metered;
+use crate::plan::{Edits, View};
 use crate::{
-    Action, Context, Decisions, Edits, Error, History, Message, Meter, RepairKind, Report, Result, Role, Size,
-    conversation,
+    Action, Context, Decisions, Error, History, Message, Meter, RepairKind, Report, Result, Role, Size, conversation,
 };
 
 pub(super) struct Run<'a> {
@@ -21,7 +21,6 @@ pub(super) struct Run<'a> {
     budget: usize,
     feedback: Option<Feedback>,
     pub(super) report: Report,
-    edits: Edits,
     decisions: Decisions,
 }
 
@@ -36,8 +35,8 @@ impl<'a> Run<'a> {
         }
         let budget = job.options.budget.resolve(conversation, meter)?;
         let feedback = engine.feedback(engine.feedback_key(job, conversation.opening())).await;
-        let (report, edits, decisions) = Default::default();
-        Ok(Self { engine, job, meter, history, budget, feedback, report, edits, decisions })
+        let (report, decisions) = Default::default();
+        Ok(Self { engine, job, meter, history, budget, feedback, report, decisions })
     }
 
     fn known(&self) -> Feedback {
@@ -79,7 +78,7 @@ impl<'a> Run<'a> {
         self.report.action = Action::Compacted;
         self.report.degraded = plan.stages.iter().any(|stage| !stage.failures.is_empty());
         (self.report.stages, self.report.summaries) = (take(&mut plan.stages), take(&mut plan.summaries));
-        (self.edits, self.decisions) = (edits, plan.into());
+        (self.report.clipped, self.decisions) = (edits.clipped, plan.into());
         Ok(view)
     }
 
@@ -119,7 +118,7 @@ impl<'a> Run<'a> {
         let there = |request| view.places.iter().any(|&(origin, at)| origin == request && is_whole(at));
         let usable = self.size(&view.messages) <= self.allowed() && self.job.options.request.is_none_or(there);
         usable.then(|| {
-            (self.report.action, self.edits) = (Action::Replayed, edits);
+            (self.report.action, self.report.clipped) = (Action::Replayed, edits.clipped);
             view
         })
     }
@@ -171,11 +170,10 @@ impl<'a> Run<'a> {
             repairs,
             seams: view.seams,
             thinking_removed: view.thinking_removed + self.history.thinking_removed,
-            clipped: self.edits.clipped,
             pins,
             ..self.report
         };
         let removed = view.touched.iter().map(|&at| input[at].clone()).collect();
-        Outcome { messages: view.messages, removed, report, edits: self.edits, decisions: self.decisions, receipt }
+        Outcome { messages: view.messages, removed, report, decisions: self.decisions, receipt }
     }
 }

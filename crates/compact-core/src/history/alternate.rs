@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::History;
-use crate::{AfterResults, Message, Part, Role, Rules};
+use crate::{AfterResults, Kind, Message, Part, Role, Rules};
 
 pub(crate) const ACKNOWLEDGEMENT: &str = "Understood.";
 const PROMPT: &str = "Go on.";
@@ -39,10 +39,15 @@ pub(crate) fn mend(
     rules: Rules,
 ) -> (Vec<Arc<Message>>, Vec<usize>) {
     let (mut mended, mut places, mut start) = (Vec::new(), Vec::with_capacity(messages.len()), 0);
+    let holds_files = |message: &Message| message.parts().iter().any(|part| part.kind == Kind::Media);
+    let mut has_files = false;
     for (at, message) in messages.iter().enumerate() {
         places.push(mended.len());
         let next = messages.get(at + 1).filter(|_| is_seam(at + 1));
-        let remedy = next.and_then(|next| remedy(message, next, how, rules));
+        has_files = has_files && start < at || holds_files(message);
+        let too_many = |next: &Message| rules.files_apart && has_files && holds_files(next);
+        let how = |next: &Message| if too_many(next) { Alternation::Acknowledge } else { how };
+        let remedy = next.and_then(|next| remedy(message, next, how(next), rules));
         if remedy == Some(Alternation::Merge) {
             continue;
         }

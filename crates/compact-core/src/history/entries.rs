@@ -13,9 +13,16 @@ impl Step<'_> {
     /// What was said and done in the step, in order, each result after its call. Reasoning is left out.
     pub fn entries(self) -> Vec<Entry> {
         let mut entries = Vec::new();
-        let mut calls = if self.kind() == StepKind::Model { self.calls() } else { Vec::new() }.into_iter();
+        let calls = if self.kind() == StepKind::Model { self.calls() } else { Vec::new() };
+        let mut paired: Vec<_> = calls.iter().filter_map(|(_, result)| Some(result.as_ref()?.id)).collect();
+        paired.sort_unstable();
+        let mut results = calls.into_iter().map(|(_, result)| result);
         for part in self.parts() {
-            match (self.kind(), &part.kind) {
+            match (self.kind(), part.kind) {
+                // It answers a call that an earlier step left running.
+                (StepKind::Model, Kind::Result { .. }) if paired.binary_search(&part.id).is_err() => {
+                    entries.push(output(&part));
+                }
                 (StepKind::System, _) | (_, Kind::Reasoning | Kind::Result { .. }) => {}
                 (StepKind::Note, _) => entries.extend(note::parse(part.text())),
                 (StepKind::User, Kind::Text) if self.voice() != Some(Voice::Harness) => {
@@ -25,11 +32,7 @@ impl Step<'_> {
                 (StepKind::User, _) => entries.push(Entry::new(Source::Notice, describe(&part))),
                 (StepKind::Model, Kind::Call) => {
                     entries.push(Entry::new(Source::Call, part.spelled(spell_out)));
-                    if let Some((_, Some(result))) = calls.next() {
-                        let failed = result.kind == Kind::Result { failed: true };
-                        entries
-                            .push(Entry::new(if failed { Source::Error } else { Source::Output }, describe(&result)));
-                    }
+                    entries.extend(results.next().flatten().map(|result| output(&result)));
                 }
                 (StepKind::Model, Kind::Other) => entries.push(Entry::new(Source::Output, describe(&part))),
                 (StepKind::Model, _) => entries.push(Entry::new(Source::Assistant, describe(&part))),
@@ -38,6 +41,11 @@ impl Step<'_> {
         entries.retain(|entry| !entry.text.trim_start().is_empty());
         entries
     }
+}
+
+fn output(result: &Part) -> Entry {
+    let failed = result.kind == Kind::Result { failed: true };
+    Entry::new(if failed { Source::Error } else { Source::Output }, describe(result))
 }
 
 fn describe(part: &Part) -> Text {

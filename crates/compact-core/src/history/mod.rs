@@ -4,6 +4,7 @@ mod alternate;
 mod entries;
 mod pair;
 mod repair;
+mod running;
 mod step;
 mod voice;
 
@@ -12,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use alternate::{ACKNOWLEDGEMENT, mend};
 pub use alternate::{Alternation, alternate};
+pub(crate) use repair::repair;
 pub use step::{Handle, Piece, Step, StepKind};
 pub use voice::Voice;
 
@@ -53,13 +55,13 @@ pub struct History {
 struct Layout {
     /// Each part's message, and its place in that.
     parts: Vec<(u32, u32)>,
-    steps: Vec<(StepKind, Range<u32>)>,
+    steps: Vec<(StepKind, Range<u32>, OnceLock<Handle>)>,
 }
 
 impl History {
     /// Repairs the hard faults in `messages`. A message that needs no repair is shared, not copied.
     pub fn new(messages: &[Arc<Message>], rules: Rules) -> Self {
-        let repair::Repaired { messages, repairs, thinking_removed } = repair::repair(messages, rules);
+        let repair::Repaired { messages, repairs, thinking_removed, .. } = repair(messages, rules);
         let (origins, messages) = messages.into_iter().map(|(origin, message)| (origin as u32, message)).unzip();
         Self { messages, origins, repairs, thinking_removed, rules, layout: OnceLock::new(), voices: OnceLock::new() }
     }
@@ -135,8 +137,8 @@ fn split(messages: &[Arc<Message>], rules: Rules) -> Layout {
             let id = layout.parts.len() as u32;
             layout.parts.push((at as u32, place as u32));
             match layout.steps.last_mut() {
-                Some((last, parts)) if continues && *last == kind => parts.end = id + 1,
-                _ => layout.steps.push((kind, id..id + 1)),
+                Some((last, parts, _)) if continues && *last == kind => parts.end = id + 1,
+                _ => layout.steps.push((kind, id..id + 1, OnceLock::new())),
             }
         }
         previous = Some(message);

@@ -8,11 +8,10 @@ use crate::Part;
 
 /// For each call, the position of its result. Servers reuse ids and omit them, so equals pair in order.
 pub(super) fn pair(calls: &[&Part], results: &[&Part]) -> Vec<Option<usize>> {
-    let matches = |call: &Part, result: &Part| match (call.id_and_name(), result.id_and_name()) {
-        ((called, _), (answered, "")) | (("", called), (_, answered)) | ((_, called), ("", answered)) => {
-            called == answered
-        }
-        ((called, _), (answered, _)) => called == answered,
+    let matches = |call: &Part, result: &Part| {
+        let ((call_id, call_name), (result_id, result_name)) = (call.id_and_name(), result.id_and_name());
+        let by_name = !result_name.is_empty() && (call_id.is_empty() || result_id.is_empty());
+        if by_name { call_name == result_name } else { call_id == result_id }
     };
     if calls.len() == results.len() && calls.iter().zip(results).all(|(call, result)| matches(call, result)) {
         return (0..calls.len()).map(Some).collect();
@@ -28,10 +27,11 @@ pub(super) fn pair(calls: &[&Part], results: &[&Part]) -> Vec<Option<usize>> {
         }
         for (call, answer) in calls.iter().zip(&mut answers).filter(|(call, _)| has_id(call) == call_has_id) {
             let mut next = |label| waiting.get_mut(label)?.pop_front();
+            *answer = answer.or_else(|| next(label(call.id_and_name())));
             // A result with neither id nor name can only answer a call with no id.
-            *answer = answer.or_else(|| {
-                next(label(call.id_and_name())).or_else(|| (!call_has_id && !result_has_id).then(|| next(""))?)
-            });
+            if !call_has_id && !result_has_id {
+                *answer = answer.or_else(|| next(""));
+            }
             answer.iter().for_each(|&at| taken[at] = true);
         }
     }

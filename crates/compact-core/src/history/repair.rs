@@ -9,20 +9,22 @@ use crate::note::{self, Entry, Source};
 use crate::{AfterResults, Blank, Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking};
 
 const INTERRUPTED: &str = "[No result: the call was interrupted.]";
-const NO_TEXT: &str = "[An empty message.]";
+const NO_TEXT: &str = "[No text.]";
 const NO_OUTPUT: &str = "[No output.]";
 
 /// A message, after its index in the input.
 type Placed = (usize, Arc<Message>);
 
 #[derive(Default)]
-pub(super) struct Repaired {
-    pub(super) messages: Vec<Placed>,
-    pub(super) repairs: Vec<Repair>,
+pub(crate) struct Repaired {
+    pub(crate) messages: Vec<Placed>,
+    pub(crate) repairs: Vec<Repair>,
     pub(super) thinking_removed: usize,
+    /// The ids of the calls that were left running. Their results may come at any time.
+    running: HashSet<String>,
 }
 
-pub(super) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
+pub(crate) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
     let mut out = Repaired { messages: Vec::with_capacity(input.len()), ..Repaired::default() };
     let mut filled: Vec<Placed> = Vec::with_capacity(input.len());
     for (at, message) in input.iter().enumerate() {
@@ -42,7 +44,10 @@ pub(super) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
         let (turn, replies) = round.split_at(round.iter().take_while(|placed| is_model(placed)).count());
         let last = rounds.peek().is_none();
         let turn = if rules.itemized { out.without_lone_reasoning(turn) } else { turn };
+        let first = out.messages.len();
         out.round(turn, replies, last, rules);
+        let parts = out.messages[first..].iter().flat_map(|(_, message)| message.parts());
+        out.running.extend(parts.filter(|part| part.running).map(|part| part.id_and_name().0.to_owned()));
     }
     // Where the model may speak first, it still must not come to do so through a repair.
     if rules.opens_with_user
@@ -62,6 +67,21 @@ impl Repaired {
         self.repairs.push(Repair { kind, message });
     }
 
+    /// A new call's id names no earlier call any more.
+    fn track(&mut self, call: &Part) {
+        let (id, _) = call.id_and_name();
+        if call.running {
+            self.running.insert(id.into());
+        } else {
+            self.running.remove(id);
+        }
+    }
+
+    /// Whether it is a result that must directly follow its call.
+    fn is_due(&self, part: &Part) -> bool {
+        part.is_result() && !self.running.contains(part.id_and_name().0)
+    }
+
     fn without_blanks(&mut self, at: usize, message: &Arc<Message>, rules: Rules) -> Option<Arc<Message>> {
         let blank_text = |part: &Part| part.kind == Kind::Text && part.is_blank();
         let refused = |part: &Part| match (&part.kind, rules.blank) {
@@ -79,8 +99,12 @@ impl Repaired {
             return Some(message.clone());
         }
         self.report(RepairKind::Empty, at);
+        // Bedrock takes neither a document nor a cache point without text beside it.
+        let needs_text = rules.blank == Blank::NotWhitespace
+            && message.parts().iter().all(|part| blank_text(part) || matches!(part.kind, Kind::Media | Kind::Other));
         let parts = message.parts().iter().filter_map(|part| match refused(part) {
-            true => part.is_result().then(|| part.rewrite(NO_OUTPUT.into())),
+            true if part.is_result() => Some(part.rewrite(NO_OUTPUT.into())),
+            true => (needs_text || part.mark().is_some()).then(|| part.rewrite(NO_TEXT.into())),
             false => Some(part.clone()),
         });
         (!empty).then(|| Arc::new(message.with_parts(parts.collect())))
@@ -98,8 +122,11 @@ impl Repaired {
 
     /// Adds a turn and its replies, with each call directly followed by its result.
     fn round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
-        let (callers, calls) = parts_of(turn, Part::is_call);
-        let (holders, results) = parts_of(replies, Part::is_result);
+        for call in parts_of(turn, Part::is_call).1 {
+            self.track(call);
+        }
+        let (callers, calls) = parts_of(turn, |part| part.is_call() && !part.running);
+        let (holders, results) = parts_of(replies, |part| self.is_due(part));
         let answers = pair(&calls, &results);
         let mut ids = HashSet::default();
         let mut repeats =
@@ -115,12 +142,11 @@ impl Repaired {
         let is_pending = |call: usize| pending && (spread || callers[call] + 1 == turn.len());
         let missing = |call: usize| answers[call].is_none() && !is_pending(call) && !calls[call].sealed;
         let answering = replies.iter().take_while(|(_, message)| message.role() == Role::Tool).count();
-        let in_place = (holders.iter().all(|&at| at < answering)
-            || reply_parts().take(results.len()).all(Part::is_result))
-            && (spread || callers.iter().all(|&at| at + 1 == turn.len()))
-            && (rules.after_results == AfterResults::Merged
-                || !rules.results_together
-                || holders.iter().all(|&at| at == 0));
+        let leading = reply_parts().take_while(|part| part.is_result()).filter(|part| self.is_due(part)).count();
+        let results_first = leading == results.len() || holders.iter().all(|&at| at < answering);
+        let calls_last = spread || callers.iter().all(|&at| at + 1 == turn.len());
+        let may_scatter = rules.after_results == AfterResults::Merged || !rules.results_together;
+        let in_place = results_first && calls_last && (may_scatter || holders.iter().all(|&at| at == 0));
         if in_place && all_paired && !(0..calls.len()).any(missing) {
             self.messages.extend(turn.iter().chain(replies).cloned());
             return;
@@ -170,16 +196,18 @@ impl Repaired {
         for (at, message) in replies {
             let mut parts = Vec::new();
             for part in message.parts() {
-                if !part.is_result() {
+                if !self.is_due(part) {
                     parts.push(part.clone());
                 } else if !paired.contains(&result) {
                     self.report(RepairKind::OrphanResult, *at);
                     let entry = Entry::new(Source::Output, part.text().clone());
                     parts.push(Part::new(Kind::Note, note::fence(&entry.to_string(), false, None)));
                 }
-                result += usize::from(part.is_result());
+                result += usize::from(self.is_due(part));
             }
-            let untouched = !message.parts().iter().any(Part::is_result);
+            // Results go before all text.
+            parts.sort_by_key(|part| !part.is_result());
+            let untouched = !message.parts().iter().any(|part| self.is_due(part));
             match message.role() {
                 _ if parts.is_empty() && !untouched => continue,
                 // Text that shared the results' message goes on sharing it, where the provider likes that.
@@ -223,7 +251,7 @@ impl Repaired {
 }
 
 /// The wanted parts, and beside them the place of each one's message.
-fn parts_of(messages: &[Placed], wanted: fn(&Part) -> bool) -> (Vec<usize>, Vec<&Part>) {
+fn parts_of(messages: &[Placed], wanted: impl Fn(&Part) -> bool) -> (Vec<usize>, Vec<&Part>) {
     let parts = messages.iter().enumerate().flat_map(|(at, (_, message))| message.parts().iter().map(move |p| (at, p)));
     parts.filter(|(_, part)| wanted(part)).unzip()
 }

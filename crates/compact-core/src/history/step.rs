@@ -67,7 +67,8 @@ impl<'a> Step<'a> {
     /// A name for it that other compactions don't change.
     pub fn handle(self) -> Handle {
         // Results get rewritten and reasoning gets removed, so neither may count.
-        Handle((self.hash(|part| !part.is_result() && part.kind != Kind::Reasoning).short() % 1_000_000) as u32)
+        let hash = || self.hash(|part| !part.is_result() && part.kind != Kind::Reasoning).short();
+        *self.history.layout().steps[self.index].2.get_or_init(|| Handle((hash() % 1_000_000) as u32))
     }
 
     /// A hash of its content, for the keys of cached work.

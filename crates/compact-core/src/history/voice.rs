@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 
 use super::{History, Step, StepKind};
-use crate::note::Source;
+use crate::note::{self, Entry, Source};
 use crate::{Kind, Role};
 
 /// Who wrote a step in the user's role.
@@ -84,13 +84,15 @@ struct Observations<'a> {
 impl<'a> Observations<'a> {
     fn of(history: &'a History) -> Self {
         let parts = || history.steps().flat_map(Step::parts);
-
         let mut labels = HashMap::default();
         for label in history.steps().filter(|step| follows_action(*step)).flat_map(self::labels) {
             *labels.entry(label).or_default() += 1;
         }
         // A compaction can leave too few to show the template, but then its note shows it.
-        let seen_before = parts().any(|part| part.kind == Kind::Note && part.text().contains("\n[notice"));
+        // Files, asides and tagged blocks are notices too, but show no template.
+        let is_observation = |entry: Entry| entry.source == Source::Notice && !entry.text.starts_with(['(', '[', '<']);
+        let notes = parts().filter(|part| part.kind == Kind::Note && part.text().contains("\n[notice"));
+        let seen_before = notes.flat_map(|note| note::parse(note.text())).any(is_observation);
         Self { labels, repeats: if seen_before { 1 } else { 3 }, has_native_tools: parts().any(|part| part.is_call()) }
     }
 

@@ -12,7 +12,7 @@ use crate::{History, Role, StepKind, Text};
 
 /// A finished plan, as serde data. It numbers parts through the whole repaired history.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Edits {
+pub(crate) struct Edits {
     pub(super) gaps: Vec<Gap>,
     pub(super) rewrites: BTreeMap<usize, Counted>,
     /// From the first edit to the end of what the plan read. Reasoning signed after that is still valid.

@@ -41,7 +41,8 @@ impl<'a> Plan<'a> {
                 cx.steps().rfind(|step| total - step.messages().end >= messages).map_or(0, |s| s.index() + 1);
             let space = cx.space().saturating_sub(2 * cx.limits.note);
             let by_share = self.recent((space as f64 * share) as usize);
-            self.drop(cx.steps().take(by_share.min(by_count.max(self.recent(space / 3 * 2)))));
+            let by_count = by_count.max(self.recent(space / 3 * 2));
+            self.drop(cx.steps().take(by_share.min(by_count)));
         }
         cx.steps().filter(|&step| self.is_dropped(step)).collect()
     }

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub use decisions::{Decisions, Fate, Verdict};
-pub use edits::Edits;
+pub(crate) use edits::Edits;
 pub(crate) use view::View;
 
 use crate::count::PER_PART;

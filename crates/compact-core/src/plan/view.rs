@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::edits::{Counted, Edits};
-use crate::history::mend;
+use crate::history::{mend, repair};
 use crate::note::TERSE;
-use crate::{Alternation, Bond, History, Kind, Message, Meter, Part, Role, Text, Thinking};
+use crate::{Alternation, Bond, History, Kind, Message, Meter, Part, Role, Rules, Text, Thinking};
 
 /// A history with edits applied.
 #[derive(Default)]
@@ -39,6 +39,9 @@ impl View {
             placed
                 .insert(at, Placed { message: Arc::new(Message::text(Role::User, TERSE)), origin: None, seam: false });
         }
+        if !edits.gaps.is_empty() && history.has_running_calls() {
+            placed = view.without_orphans(&placed, history.rules);
+        }
         if history.rules.system_before_model {
             // Between two model turns, system messages go last.
             for run in placed.split_mut(|placed| placed.message.role() == Role::Assistant) {
@@ -52,6 +55,14 @@ impl View {
         view.seams = places.windows(2).filter(|pair| pair[1] != pair[0] + 1).count();
         view.places = placed.iter().zip(places).filter_map(|(placed, at)| Some((placed.origin?, at))).collect();
         Self { messages, ..view }
+    }
+
+    /// Turns each late result whose call was dropped into a note. The edit has voided what thinking it must.
+    fn without_orphans(&mut self, placed: &[Placed], rules: Rules) -> Vec<Placed> {
+        let messages: Vec<_> = placed.iter().map(|placed| placed.message.clone()).collect();
+        let repaired = repair(&messages, Rules { thinking: Thinking::Kept, ..rules });
+        self.touched.extend(repaired.repairs.iter().filter_map(|repair| placed[repair.message].origin));
+        repaired.messages.into_iter().map(|(at, message)| Placed { message, ..placed[at] }).collect()
     }
 
     fn edit(&mut self, history: &History, edits: &Edits, meter: Meter<'_>) -> Vec<Placed> {
@@ -124,12 +135,14 @@ impl View {
 
 /// For each gap, the last cache mark in it. The note takes it over, so that caching never ends silently.
 fn cache_marks<'h>(history: &'h History, edits: &Edits) -> Vec<Option<&'h Text>> {
-    let mut marks = vec![None; edits.gaps.len()];
+    let (mut marks, mut last_kept) = (vec![None; edits.gaps.len()], None);
     let parts = history.messages().iter().flat_map(|message| message.parts()).enumerate();
     for (id, part) in parts.filter(|(_, part)| part.mark().is_some()) {
         let at = edits.gaps.partition_point(|gap| gap.parts.end <= id);
-        if edits.gaps.get(at).is_some_and(|gap| gap.parts.contains(&id)) {
-            marks[at] = part.mark();
+        match edits.gaps.get(at) {
+            // Providers want marks in their order, so none may move up past one that stays.
+            Some(gap) if gap.parts.contains(&id) => marks[at] = part.mark().filter(|_| last_kept < Some(gap.at)),
+            _ => last_kept = Some(id),
         }
     }
     marks

@@ -85,8 +85,10 @@ fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
         (Role::Assistant, "thinking") => blocks::reasoning(block.text("thinking")?, &block.string("signature")),
         (Role::Assistant, "redacted_thinking") => blocks::reasoning("".into(), &block.string("data")),
         (Role::User, "tool_result") => {
-            let (content, failed) = (Content::of_result(block.get("content"))?, block.is_true("is_error"));
-            let result = blocks::join(Kind::Result { failed }, content.parts(blocks::read)?);
+            let (content, status) = (Content::of_result(block.get("content"))?, block.string("status"));
+            let failed = block.is_true("is_error") || status == "failed";
+            let mut result = blocks::join(Kind::Result { failed }, content.parts(blocks::read)?);
+            result.running = status == "running";
             blocks::refuse_if_blank(result, failed || content.blocks().next().is_some())
                 .named(block.string("tool_use_id"), "")
         }

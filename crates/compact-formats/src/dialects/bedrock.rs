@@ -39,6 +39,7 @@ impl Dialect for Bedrock {
             results_together: true,
             opens_with_user: true,
             system_before_model: true,
+            files_apart: true,
             // Roles must alternate, and some models refuse text beside a result.
             after_results: AfterResults::Acknowledged,
             blank: Blank::NotWhitespace,

@@ -64,9 +64,7 @@ impl Dialect for Chat {
                 ("", name) => fields.with_text("role", "function").with_text("name", name),
                 (id, _) => fields.with_text("tool_call_id", id),
             };
-            let content =
-                if result.mark().is_some() { Json::list([text(result).json()]) } else { Json::quoted(result.text()) };
-            return fields.with("content", content).json();
+            return fields.with("content", blocks::output("text", result)).json();
         }
         if !message.parts().iter().any(|part| part.kind == Kind::Reasoning) {
             fields = REASONING.into_iter().fold(fields, Object::without);

@@ -12,6 +12,7 @@ use std::str::FromStr;
 use compact_core::{Bond, Conversation, Error, Message, Part, RECALL_TOOL, Role, Rules};
 use serde_json::{Value, json};
 
+pub(crate) use self::responses::is_reference;
 use crate::blocks::Content;
 use crate::json::{Fault, Json, Object};
 

@@ -9,12 +9,19 @@ use crate::json::{Fault, Json, Object};
 
 pub(super) struct Responses;
 
+/// Whether the item only points at one that the server holds. Its type is optional.
+pub(crate) fn is_reference(item: &Object) -> bool {
+    let others = ["type", "role", "content", "parts"];
+    item.string("type") == "item_reference" || item.has("id") && item.any(&others).is_none()
+}
+
 impl Dialect for Responses {
     fn owns(&self, item: &Object, content: &Content) -> bool {
         // Anthropic's replies, which agents append whole, also have the type `message`.
         let is_turn = matches!(&*item.string("role"), "user" | "assistant" | "tool")
             && item.any(&["content", "tool_calls"]).is_some();
         !(is_turn || matches!(&*item.string("type"), "" | "message"))
+            || is_reference(item)
             || content.has_type(&["input_text", "output_text", "input_image", "input_file"])
     }
 
@@ -23,6 +30,7 @@ impl Dialect for Responses {
         let result = Kind::Result { failed: false };
         let kind = item.string("type");
         let (role, mut part) = match &*kind {
+            _ if is_reference(item) => (Role::Assistant, blocks::carried(Kind::Other, item)?),
             "" | "message" => return Ok((super::role(item)?, content.parts(blocks::read)?, Bond::None)),
             "compaction" => return Ok((Role::Assistant, vec![blocks::carried(Kind::Other, item)?], Bond::Anchor)),
             "reasoning" => {
@@ -42,6 +50,12 @@ impl Dialect for Responses {
                 let output = blocks::join(result, Content::of_result(item.get("output"))?.parts(blocks::read)?);
                 (Role::Tool, blocks::refuse_if_blank(output, !item.has("output")).named(id, ""))
             }
+            // Each setting holds until a later update changes it.
+            "configuration_update" => (Role::System, blocks::carried(Kind::Other, item)?),
+            // The server runs a program itself, and gives its output once the calls that it made are answered.
+            "program_output" => {
+                return Ok((Role::Assistant, vec![blocks::carried(Kind::Other, item)?], Bond::Continues));
+            }
             "mcp_approval_response" => (Role::Tool, blocks::carried(Kind::Other, item)?),
             _ if item.has("role") => (super::role(item)?, blocks::carried(Kind::Other, item)?),
             // Computer, shell and tool-search calls pair like functions, but their outputs have shapes of their own.
@@ -55,7 +69,12 @@ impl Dialect for Responses {
         };
         // A result added for this call takes its type from here.
         part.wire = part.is_call().then(|| Object::default().with_text("type", &item.string("type")).json().0);
-        let bond = if part.is_call() && item.has("id") { Bond::Reasoned } else { Bond::None };
+        part.running = part.is_call() && item.is_true("async");
+        let bond = match part.is_call() {
+            true if item.object("caller").string("type") == "program" => Bond::Continues,
+            true if item.has("id") => Bond::Reasoned,
+            _ => Bond::None,
+        };
         Ok((role, vec![part], bond))
     }
 
@@ -65,7 +84,8 @@ impl Dialect for Responses {
             [result] if result.is_result() => {
                 let kind = format!("{}_output", Object::of(result.wire.as_ref()).string("type"));
                 let added = || Object::default().with_text("type", &kind).with_text("call_id", result.id_and_name().0);
-                if message.wire().is_some() { item } else { added() }.with_text("output", result.text()).json()
+                let item = if message.wire().is_some() { item } else { added() };
+                item.with("output", blocks::output("input_text", result)).json()
             }
             parts => {
                 let kind = if message.role() == Role::Assistant { "output_text" } else { "input_text" };

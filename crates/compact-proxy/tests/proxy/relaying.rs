@@ -167,3 +167,24 @@ async fn only_an_accepted_client_spends_the_summarizer_and_none_gets_anothers_wo
     assert_eq!(action(send("first", 60)).await, "replayed");
     assert_eq!((&*action(send("second", 60)).await, has_summary()), ("compacted", false));
 }
+
+#[tokio::test]
+async fn bodies_of_unknown_size_do_not_crowd_each_other_out() {
+    const AT_ONCE: usize = 12;
+    let ((listener, url), all_arrived) = (listen().await, std::sync::Arc::new(tokio::sync::Barrier::new(AT_ONCE)));
+    let answer = async move || _ = all_arrived.wait().await;
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+    let proxy = start(Proxy::new(&url, budget(4000).build().unwrap()).unwrap()).await;
+    let chunked = || reqwest::Body::wrap_stream(futures_util::stream::iter([Ok::<_, String>(growing(2))]));
+    let requests = (0..AT_ONCE).map(|_| action(post(&proxy, CHAT, "").body(chunked())));
+    let actions = tokio::time::timeout(Duration::from_secs(60), futures_util::future::join_all(requests)).await;
+    assert_eq!(actions.unwrap(), ["unchanged"; AT_ONCE]);
+}
+
+#[tokio::test]
+async fn a_large_body_is_compacted_like_any_other() {
+    let (upstream, large) = (Upstream::obliging().await, session(160, Format::OpenAiChat));
+    assert!(large.len() > 1 << 20);
+    assert_eq!(action(post(&upstream.behind(budget(4000)).await, CHAT, &large)).await, "compacted");
+    assert!(upstream.last().1.len() < 20_000);
+}

@@ -32,12 +32,21 @@ fn slow(chain: &str) -> (Compactor, ScriptedModel) {
 #[tokio::test(start_paused = true)]
 async fn case_30_no_request_waits_and_no_message_is_lost() {
     for chain in ["segmented,distill", "summarize,distill"] {
-        let ((compactor, _), ahead, mut with_summaries) = (slow(chain), Ahead::new(Duration::ZERO), Vec::new());
+        let ((compactor, model), ahead, mut with_summaries) = (slow(chain), Ahead::new(Duration::ZERO), Vec::new());
         for steps in 1..120 {
             let (request, started) = (tool_loop(steps, 200).request(OpenAiChat), Instant::now());
             let compacted = ahead.compact(&compactor, &request).await.unwrap();
             assert_eq!(started.elapsed(), Duration::ZERO);
             assert!(compacted.json().contains(&format!("row 19 of out{} ", steps - 1)));
+            let read: String = model.prompts().into_iter().map(|prompt| prompt.text).collect();
+            // What is too new for a summary is in the view, whole or in distill's record.
+            for call in (0..steps).map(|old| format!("step{old}")) {
+                let holds = |text: &str| text.split(|c: char| !c.is_alphanumeric()).any(|word| word == call);
+                assert!(
+                    compacted.report.action != Action::Compacted || holds(&read) || holds(compacted.json()),
+                    "{call}"
+                );
+            }
             with_summaries
                 .extend((compacted.report.action == Action::Compacted).then(|| !compacted.report.summaries.is_empty()));
             sleep(Duration::from_secs(2)).await;

@@ -139,7 +139,9 @@ fn mask_goes_oldest_first_and_spares_named_tools() {
 fn case_36_38_text_is_cut_between_characters_however_it_runs() {
     let mixed = "aé中😀".repeat(8);
     for bytes in 0..=64 {
-        assert!(mixed.starts_with(text::head(&mixed, bytes)) && text::tail(&mixed, bytes).len() <= bytes);
+        for cut in [text::head(&mixed, bytes), text::tail(&mixed, bytes)] {
+            assert!(cut.len() <= bytes && bytes < cut.len() + 4);
+        }
     }
     for run in ["a", " ", "中"] {
         let request =

@@ -193,3 +193,42 @@ fn case_32_a_tools_text_cannot_leave_its_fence() {
         assert_eq!((note.matches("</compacted-history>").count(), roles(&view).contains('s')), (1, false));
     }
 }
+
+#[test]
+fn a_mark_never_moves_up_past_one_that_stays() {
+    let mut request = more_steps(thinking_loop(1), 1..12, 300).request(Anthropic);
+    request["thinking"] = json!({"type": "enabled", "budget_tokens": 1024});
+    request["model"] = json!("claude-sonnet-4-5");
+    request["messages"][2]["content"][0]["cache_control"] = json!({"type": "ephemeral", "ttl": "1h"});
+    request["messages"][6]["content"][0]["cache_control"] = json!({"type": "ephemeral", "ttl": "5m"});
+    let (view, _) = checked(&with("truncate", 1000), &request);
+    assert!(has(&view, "1h") && !has(&view, "5m"), "{view}");
+}
+
+#[test]
+fn a_clipped_output_keeps_its_openai_breakpoint() {
+    for (format, field, kind) in [(OpenAiChat, "content", "text"), (OpenAiResponses, "output", "input_text")] {
+        let (mut messages, mark) = (tool_loop(1, 10).messages(format), json!({"mode": "explicit"}));
+        messages[2][field] = json!([{"type": kind, "text": filler("big", 2000), "prompt_cache_breakpoint": mark}]);
+        let (view, compacted) = checked(&with("truncate", 500), &json!(messages));
+        assert_eq!((compacted.report.clipped, &view[2][field][0]["prompt_cache_breakpoint"]), (1, &mark));
+    }
+}
+
+#[test]
+fn bedrock_documents_keep_their_text_and_are_not_piled_into_one_message() {
+    let document = json!({"document": {"format": "txt", "name": "a", "source": {"text": "hello"}}});
+    let with_files = |text| json!({"role": "user", "content": [{"text": text}, document, document, document]});
+    let answer = json!({"role": "assistant", "content": [{"text": filler("answer", 900)}]});
+    let compactor = with("truncate", 400).with(|options| options.pins = vec![0]);
+    let (view, _) = checked(&compactor, &json!([with_files(" "), answer, with_files("And these?")]));
+    for message in view.as_array().unwrap() {
+        assert!(message.to_string().matches("\"document\"").count() <= 3 && message["content"][0]["text"].is_string());
+    }
+}
+
+#[test]
+fn a_reference_needs_no_type() {
+    let request = json!({"input": [{"id": "msg_1"}, {"role": "user", "content": filler("more", 200)}]});
+    assert_eq!(with("truncate", 50).compact_blocking(&request).unwrap().report.action, Action::Skipped);
+}

@@ -10,6 +10,7 @@ mod logs;
 mod real_data;
 mod repairs;
 mod rounds;
+mod running;
 mod schemas;
 mod summaries;
 mod support;

@@ -27,7 +27,7 @@ fn assert_obey_the_rules(format: Format, requests: &[String]) {
     assert!(checker.status.success() && !requests.is_empty(), "{format}: {}", String::from_utf8_lossy(&checker.stdout));
 }
 
-/// The result, once a fresh count shows that it fits. `None` if it can't, and one token less than is needed can't either.
+/// The result, once a fresh count shows that it fits. `None` if it can't, once the size that the error names has worked.
 fn compact(compactor: &Compactor, json: &str) -> Option<String> {
     match compactor.compact_blocking(json) {
         Ok(compacted) => {

@@ -134,7 +134,7 @@ fn case_14_usage_calibrates_only_the_result_that_it_was_reported_for() {
     let compactor = Compactor::new(9000).unwrap();
     let request = |steps| tool_loop(steps, 200).request(Anthropic);
     let first = compactor.compact_blocking(&request(10)).unwrap();
-    block_on(compactor.observe(&first, Usage { input: 2 * first.report.after.tokens, ..Usage::default() }));
+    block_on(compactor.observe(&first.receipt, Usage { input: 2 * first.report.after.tokens, ..Usage::default() }));
     assert!(compactor.compact_blocking(&request(10)).unwrap().report.before.tokens >= 2 * first.report.before.tokens);
 
     let compacted = compactor.compact_blocking(&request(16)).unwrap();
@@ -152,7 +152,7 @@ fn case_14_usage_calibrates_only_the_result_that_it_was_reported_for() {
 fn after_too_long_it_goes_deeper_and_remembers() {
     let (compactor, request) = (with("distill", 100_000), |steps| tool_loop(steps, 200).request(OpenAiChat));
     let refused = compactor.compact_blocking(&request(20)).unwrap();
-    let deeper = block_on(compactor.deeper(&request(20), &refused)).unwrap();
+    let deeper = block_on(compactor.deeper(&request(20), &refused.receipt)).unwrap();
     for later in [deeper, compactor.compact_blocking(&request(40)).unwrap()] {
         assert!(later.report.after.tokens <= refused.report.after.tokens * 3 / 4);
     }

@@ -78,3 +78,9 @@ fn a_digest_carries_the_earlier_pair_forward() {
     assert_eq!(digest(later(), Some(&first), Some(&model)).abstract_line, "Help.");
     assert!(model.prompts().len() == 1 && model.prompts()[0].text.contains("Go to Oslo."));
 }
+
+#[test]
+fn an_item_that_starts_like_a_heading_stays_in_its_section() {
+    let reply = "## Task\nShip it.\n## Current State\n- Task: done\nTask 2: open";
+    assert_eq!(schemas::sections_in(reply, ["Task", "Current State"]), ["Ship it.", "- Task: done\nTask 2: open"]);
+}

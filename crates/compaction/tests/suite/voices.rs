@@ -70,3 +70,14 @@ fn a_note_after_a_pinned_answer_parses_back() {
         }
     }
 }
+
+#[test]
+fn a_noted_reminder_does_not_make_the_user_a_harness() {
+    let real =
+        checked(&with("truncate", 300), &tool_loop(9, 200).request(OpenAiChat)).0["messages"][0]["content"].clone();
+    let note = real.as_str().unwrap().replace("</compacted", "[notice] (an image)\n</compacted");
+    let chat = Transcript::default().user(note).assistant(CODE).user("Error:\nno rule to make it");
+    let request = Request::from_value(&chat.request(OpenAiChat)).unwrap();
+    let history = History::new(&request.conversation().messages, request.conversation().rules);
+    assert_eq!(history.steps().last().unwrap().voice(), Some(Voice::Person));
+}

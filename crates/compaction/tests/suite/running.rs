@@ -1,0 +1,89 @@
+//! Calls that outlive their turn, and programs that the provider runs.
+
+use crate::support::*;
+
+fn result(status: &str, text: &str) -> Value {
+    json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "job", "status": status, "content": text}]})
+}
+
+/// A build is started, and runs on while the agent does other things.
+fn started(format: Format) -> Vec<Value> {
+    let mut messages = tool_loop(0, 0).messages(format);
+    messages.extend(match format {
+        Anthropic => vec![
+            json!({"role": "assistant", "content": [{"type": "tool_use", "id": "job", "name": "build", "input": {}}]}),
+            result("running", "started"),
+        ],
+        _ => {
+            vec![json!({"type": "function_call", "call_id": "job", "name": "build", "arguments": "{}", "async": true})]
+        }
+    });
+    messages.extend(more_steps(Transcript::default(), 0..8, 300).assistant("Waiting.").messages(format));
+    messages
+}
+
+fn ended(format: Format) -> Value {
+    match format {
+        Anthropic => result("completed", "BUILT"),
+        _ => json!({"type": "function_call_output", "call_id": "job", "output": "BUILT"}),
+    }
+}
+
+/// The view, once it reads back with nothing to repair.
+fn view(chain: &str, budget: usize, messages: &[Value]) -> String {
+    let view = with(chain, budget).compact_blocking(&json!(messages)).unwrap().into_json();
+    assert_eq!(with(chain, budget).compact_blocking(&view).unwrap().report.action, Action::Unchanged, "{view}");
+    view
+}
+
+#[test]
+fn a_running_call_and_its_late_result_need_no_repair() {
+    for format in [Anthropic, OpenAiResponses] {
+        for last in [ended(format), json!({"role": "user", "content": "Done yet?"})] {
+            let messages = [started(format), vec![last]].concat();
+            assert_eq!(view("distill", 100_000, &messages), json!(messages).to_string());
+        }
+    }
+}
+
+#[test]
+fn a_call_stays_while_it_runs_and_while_its_result_is_news() {
+    for (format, chain) in [Anthropic, OpenAiResponses].into_iter().flat_map(|format| CHAINS.map(|c| (format, c))) {
+        for (last, mentions) in [(ended(format), 2), (json!({"role": "user", "content": "Done yet?"}), 1)] {
+            let view = view(chain, 900, &[started(format), vec![last]].concat());
+            assert_eq!(view.matches("\"job\"").count(), mentions + usize::from(format == Anthropic), "{view}");
+        }
+    }
+}
+
+#[test]
+fn a_late_result_outlives_its_dropped_call_as_a_note() {
+    for format in [Anthropic, OpenAiResponses] {
+        let after = Transcript::default().assistant("It built.").user("Ship it.").messages(format);
+        let messages = [started(format), vec![ended(format)], after].concat();
+        for chain in ["truncate", "distill"] {
+            let view = view(chain, 1000, &messages);
+            assert!(view.contains(r"[output]\nBUILT") && !view.contains("\"job\""), "{view}");
+        }
+    }
+}
+
+#[test]
+fn a_program_stays_or_goes_whole_and_settings_stay() {
+    let caller = json!({"type": "program", "caller_id": "p1"});
+    let program = [
+        json!({"type": "configuration_update", "reasoning": {"effort": "low"}}),
+        json!({"type": "program", "id": "pg", "call_id": "p1", "code": filler("code", 300), "fingerprint": "f"}),
+        json!({"type": "function_call", "call_id": "c1", "name": "get", "arguments": "{}", "caller": caller}),
+        json!({"type": "function_call_output", "call_id": "c1", "output": "1"}),
+        json!({"type": "function_call", "call_id": "c2", "name": "get", "arguments": "{}", "caller": caller}),
+        json!({"type": "function_call_output", "call_id": "c2", "output": "2"}),
+        json!({"type": "program_output", "id": "po", "call_id": "p1", "result": "3", "status": "completed"}),
+        json!({"role": "user", "content": "Next."}),
+    ];
+    let messages = [&tool_loop(0, 0).messages(OpenAiResponses), &program[..]].concat();
+    for (budget, mentions) in [(300, 0), (9000, 4)] {
+        let view = view("truncate", budget, &messages);
+        assert!(view.matches("\"p1\"").count() == mentions && view.contains("configuration_update"), "{view}");
+    }
+}
