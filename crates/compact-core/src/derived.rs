@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 use crate::{Context, Text};
 
 /// Text shorter than this many bytes is quicker to read again than to keep.
-const SHORT: usize = 128;
+const SHORT: usize = 32;
 
 type Name = (TypeId, u64, Text);
 type Value = Arc<dyn Any + Send + Sync>;
