@@ -12,6 +12,7 @@
 //! ```
 
 mod cues;
+mod draft;
 mod excerpts;
 mod lines;
 mod names;
@@ -24,6 +25,7 @@ mod story;
 mod worth;
 
 use compact_core::{Context, Error, Plan, Result, Strategy, async_trait};
+use draft::Draft;
 use record::Record;
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +54,7 @@ impl Strategy for Distill {
         let Ok(room @ 1..) = usize::try_from(plan.room()) else { return Ok(()) };
         let mut record = Record::read(cx, plan);
         let weights = worth::appraise(&mut record);
-        let chosen = select::choose(&record, weights, room, cx.meter());
+        let chosen = select::choose(Draft::new(&record, weights, cx.meter()), room);
         for (step, entry) in render::entries(cx, record, &chosen) {
             plan.note([step], entry);
         }
