@@ -58,7 +58,7 @@ fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, mete
         query.unicode_words().chain(query.split_whitespace()).map(|term| (term.to_lowercase(), term)).collect();
     terms.sort_unstable();
     terms.dedup();
-    let mut passages = Vec::new();
+    let (mut passages, mut total) = (Vec::new(), 0.0);
     for passage in entries.flat_map(passages_of) {
         let lower = passage.text.to_lowercase();
         // The word as it was typed counts twice.
@@ -66,18 +66,21 @@ fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, mete
             0 => 0.0,
             found => (found + passage.text.matches(typed).count()) as f64,
         };
-        passages.push((terms.iter().map(count).collect::<Vec<_>>(), passage));
+        total += 1.0;
+        if terms.iter().any(|(any_case, _)| lower.contains(any_case)) {
+            passages.push((terms.iter().map(count).collect::<Vec<_>>(), passage));
+        }
     }
     let rarity = |term: usize| {
         let holders = passages.iter().filter(|(counts, _)| counts[term] > 0.0).count() as f64;
-        (1.0 + (passages.len() as f64 - holders + 0.5) / (holders + 0.5)).ln()
+        (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln()
     };
     let rarities: Vec<_> = (0..terms.len()).map(rarity).collect();
     let score = |(counts, passage): &(Vec<f64>, Entry)| {
         let damping = 0.6 + 0.6 * passage.text.len() as f64 / PASSAGE as f64;
         counts.iter().zip(&rarities).map(|(count, rarity)| rarity * count / (count + damping)).sum::<f64>()
     };
-    let mut ranked: Vec<_> = passages.iter().map(score).enumerate().filter(|(_, score)| *score > 0.0).collect();
+    let mut ranked: Vec<_> = passages.iter().map(score).enumerate().collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
 
     let (mut found, mut left, mut seen) = (String::new(), tokens, HashSet::default());
