@@ -47,6 +47,15 @@ struct Setting {
     head: Option<usize>,
 }
 
+/// What lies before or after a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    /// The passage's start or end.
+    Edge,
+    Chosen,
+    Gap,
+}
+
 impl<'r> Draft<'r> {
     /// `weights` says what it is worth to have each name in the result once.
     pub(crate) fn new(record: &'r Record, weights: Vec<f32>, meter: Meter<'r>) -> Self {
@@ -101,7 +110,7 @@ impl<'r> Draft<'r> {
     /// A line's worth per estimated token.
     pub(crate) fn value(&self, at: usize) -> f32 {
         let setting = self.setting(at);
-        self.value_in(at, self.name_weight(at), &setting, self.head_share(&setting))
+        self.value_in(at, self.gain_of(at), &setting, self.head_share(&setting))
     }
 
     /// The same for each line in a run of one passage's that could still gain anything.
@@ -113,14 +122,25 @@ impl<'r> Draft<'r> {
         mentions.for_each(|(at, name)| names[at - first] += self.weights[name]);
         let setting = self.setting(first);
         let head = self.head_share(&setting);
-        for at in (first..lines.end).filter(could_gain) {
-            each(at, self.value_in(at, names[at - first], &setting, head));
+        // Most lines lie between two that aren't chosen, and so differ only in their own gain and length.
+        let lone_frames = [GAP, NUMBERED_GAP].map(|gap| self.frame_of(setting.label, gap, [Side::Gap; 2]) + head.1);
+        for ((at, line), names) in
+            (first..).zip(&self.record.lines[first..]).zip(names).filter(|((at, _), _)| could_gain(at))
+        {
+            let gain = self.gain(line, names);
+            let value = match self.sides(at, &setting) {
+                [Side::Gap, Side::Gap] => {
+                    (gain + head.0) / (self.guess(line) + lone_frames[usize::from(line.number.is_some())])
+                }
+                _ => self.value_in(at, gain, &setting, head),
+            };
+            each(at, value);
         }
     }
 
     /// What taking this line would gain by bringing its call's first line with it.
     pub(crate) fn head_gain(&self, at: usize) -> f32 {
-        self.setting(at).head.map_or(0.0, |head| self.gain(head, self.name_weight(head)))
+        self.setting(at).head.map_or(0.0, |head| self.gain_of(head))
     }
 
     fn setting(&self, line: usize) -> Setting {
@@ -134,25 +154,25 @@ impl<'r> Draft<'r> {
     /// The gain and the cost that a line takes on for its call's first line. The lines that follow share the rest.
     fn head_share(&self, setting: &Setting) -> (f32, f32) {
         let Some(head) = setting.head else { return (0.0, 0.0) };
-        (HEAD_SHARE * self.gain(head, self.name_weight(head)), HEAD_SHARE * self.cost(head, &self.setting(head)))
+        (HEAD_SHARE * self.gain_of(head), HEAD_SHARE * self.cost(head, &self.setting(head)))
     }
 
-    #[inline(always)]
-    fn value_in(&self, at: usize, names: f32, setting: &Setting, head: (f32, f32)) -> f32 {
+    fn value_in(&self, at: usize, gain: f32, setting: &Setting, head: (f32, f32)) -> f32 {
         // A run of lines can be read and quoted. Scattered ones can hardly be either.
-        let (before, after) = self.neighbours(at, setting);
-        let run = RUN * f32::from(u8::from(before) + u8::from(after)) * self.worth(&self.record.lines[at]);
+        let neighbours = self.sides(at, setting).into_iter().filter(|&side| side == Side::Chosen).count();
+        let run = RUN * neighbours as f32 * self.worth(&self.record.lines[at]);
         let (head_gain, head_cost) = if setting.head == Some(at) { (0.0, 0.0) } else { head };
-        (self.gain(at, names) + run + head_gain) / (self.cost(at, setting).max(0.5) + head_cost)
+        (gain + run + head_gain) / (self.cost(at, setting).max(0.5) + head_cost)
     }
 
-    fn name_weight(&self, at: usize) -> f32 {
-        self.record.names_in(&self.record.lines[at]).map(|name| self.weights[name]).sum()
-    }
-
-    #[inline(always)]
-    fn gain(&self, at: usize, names: f32) -> f32 {
+    fn gain_of(&self, at: usize) -> f32 {
         let line = &self.record.lines[at];
+        self.gain(line, self.record.names_in(line).map(|name| self.weights[name]).sum())
+    }
+
+    /// A line's gain, given the weight of its names.
+    #[inline]
+    fn gain(&self, line: &Line, names: f32) -> f32 {
         if line.cue == Some(Cue::Argument) {
             return 0.0;
         }
@@ -164,26 +184,30 @@ impl<'r> Draft<'r> {
         if self.story_only { line.story } else { LATE_STORY * line.story + line.quote }
     }
 
-    /// Whether the lines before and after this one are chosen.
-    fn neighbours(&self, at: usize, setting: &Setting) -> (bool, bool) {
-        (at > setting.lines.start && self.chosen[at - 1], at + 1 < setting.lines.end && self.chosen[at + 1])
+    #[inline]
+    fn sides(&self, at: usize, setting: &Setting) -> [Side; 2] {
+        let side = |at: usize| if self.chosen[at] { Side::Chosen } else { Side::Gap };
+        let before = if at == setting.lines.start { Side::Edge } else { side(at - 1) };
+        [before, if at + 1 == setting.lines.end { Side::Edge } else { side(at + 1) }]
     }
 
-    #[inline(always)]
     fn cost(&self, at: usize, setting: &Setting) -> f32 {
-        self.density * (self.record.lines[at].span.len() as f32 * TOKENS_PER_BYTE + 1.0) + self.frame(at, setting)
+        self.guess(&self.record.lines[at]) + self.frame(at, setting)
     }
 
-    /// The tokens of the label and the gap marks that taking this line adds. Closing a gap takes some back.
-    #[inline(always)]
+    fn guess(&self, line: &Line) -> f32 {
+        self.density * ((line.span.end - line.span.start) as f32 * TOKENS_PER_BYTE + 1.0)
+    }
+
     fn frame(&self, at: usize, setting: &Setting) -> f32 {
         let gap = if self.record.lines[at].number.is_some() { NUMBERED_GAP } else { GAP };
-        let (first, last) = (at == setting.lines.start, at + 1 == setting.lines.end);
-        let (before, after) = self.neighbours(at, setting);
-        let tokens = match setting.label {
-            Some(label) => label + if first { 0 } else { gap } + if last { 0 } else { GAP },
-            None => gap * (1 - isize::from(first || before) - isize::from(last || after)),
-        };
+        self.frame_of(setting.label, gap, self.sides(at, setting))
+    }
+
+    /// The tokens of the label and the gap marks that taking a line adds. Closing a gap takes some back.
+    fn frame_of(&self, label: Option<isize>, gap: isize, sides: [Side; 2]) -> f32 {
+        let [before, after] = sides.map(|side| isize::from(side == Side::Gap));
+        let tokens = label.map_or(gap * (before + after - 1), |label| label + before * gap + after * GAP);
         tokens.max(-GAP) as f32 * self.density
     }
 
