@@ -17,7 +17,7 @@ pub(crate) struct Json(pub(crate) Text);
 
 impl Json {
     pub(crate) fn quoted(text: &str) -> Self {
-        Self(serde_json::to_string(text).unwrap_or_default().into())
+        Self(json_escape_simd::escape(text).into())
     }
 
     pub(crate) fn list(items: impl IntoIterator<Item = Self>) -> Self {

@@ -38,8 +38,8 @@ pub(crate) fn split(text: &str, prose: bool, mut piece: impl FnMut(Range<usize>,
 
 /// About how many pieces a text has.
 pub(crate) fn estimate(text: &str) -> u32 {
-    let count = |byte| memchr::memchr_iter(byte, text.as_bytes()).count();
-    (1 + count(b'\n').max(count(b'}')).max(text.len() / LONGEST)) as u32
+    let end = if is_json(text) { b'}' } else { b'\n' };
+    (1 + memchr::memchr_iter(end, text.as_bytes()).count().max(text.len() / LONGEST)) as u32
 }
 
 fn is_json(text: &str) -> bool {
