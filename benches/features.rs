@@ -44,8 +44,9 @@ fn formats(criterion: &mut Criterion) {
 fn counting(criterion: &mut Criterion) {
     for tokenizer in [Encoding::O200k, Encoding::Cl100k].map(Tokenizer::from) {
         time(criterion, &format!("count/{}", tokenizer.label()), Format::OpenAiChat, |json| {
-            let tokenizer = tokenizer.clone();
-            move || _ = black_box(tokenizer.text(&json))
+            // A new line each time, since counts of lines are remembered.
+            let (tokenizer, mut passes) = (tokenizer.clone(), 0..);
+            move || _ = black_box(tokenizer.text(&format!("{:?}{json}", passes.next())))
         });
     }
 }

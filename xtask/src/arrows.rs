@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use cargo_metadata::{DependencyKind, MetadataCommand};
+use spdx::{Expression, ParseMode};
 
 use crate::{command, output};
 
@@ -34,42 +35,24 @@ const PERMISSIVE: [&str; 12] = [
 
 /// Checks both, and gives the facade's features.
 pub(crate) fn check(root: &Path) -> Result<Vec<String>> {
-    let metadata: Value =
-        serde_json::from_str(&output(&mut command(root, "cargo metadata --format-version 1 --no-deps"))?)?;
-    let mut features = Vec::new();
-    for package in metadata["packages"].as_array().into_iter().flatten() {
-        let name = package["name"].as_str().unwrap_or_default();
-        let is_plugin =
-            package["manifest_path"].as_str().is_some_and(|path| Path::new(path).starts_with(root.join("plugins")));
-        let allowed = ARROWS.iter().find(|(own, _)| *own == name).map(|(_, allowed)| *allowed);
-        if let Some(allowed) = allowed.or(is_plugin.then_some(&["compact-core", "compact-schemas"][..])) {
-            let own = package["dependencies"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|d| d["path"].is_string() && d["kind"].is_null());
-            for dependency in own.filter_map(|dependency| dependency["name"].as_str()) {
-                ensure!(allowed.contains(&dependency), "{name} may not depend on {dependency}");
-            }
-        }
-        if name == "compaction" {
-            features.extend(package["features"].as_object().into_iter().flat_map(|features| features.keys().cloned()));
+    let metadata = MetadataCommand::new().current_dir(root).no_deps().exec()?;
+    for package in &metadata.packages {
+        let is_plugin = package.manifest_path.starts_with(root.join("plugins"));
+        let allowed = ARROWS.iter().find(|(name, _)| package.name == *name).map(|(_, allowed)| *allowed);
+        let Some(allowed) = allowed.or(is_plugin.then_some(&["compact-core", "compact-schemas"])) else { continue };
+        for own in package.dependencies.iter().filter(|d| d.path.is_some() && d.kind == DependencyKind::Normal) {
+            ensure!(allowed.contains(&&*own.name), "{} may not depend on {}", package.name, own.name);
         }
     }
-    is_light(&output(&mut command(
-        root,
-        "cargo tree --package compaction --features summarize,segmented --edges normal --prefix none",
-    ))?)?;
-    for line in
-        output(&mut command(root, "cargo tree --package compact-cli --edges normal --prefix none --format {l}|{p}"))?
-            .lines()
-    {
-        let choices = line.split('|').next().unwrap_or_default().replace(['(', ')'], "").replace('/', " OR ");
-        let is_permissive =
-            choices.split(" AND ").all(|choice| choice.split(" OR ").any(|one| PERMISSIVE.contains(&one.trim())));
+    let tree = |what: &str| output(&mut command(root, &format!("cargo tree --edges normal --prefix none {what}")));
+    is_light(&tree("--package compaction --features summarize,segmented")?)?;
+    for line in tree("--package compact-cli --format {l}|{p}")?.lines() {
+        let licence = Expression::parse_mode(line.split('|').next().unwrap_or_default(), ParseMode::LAX)?;
+        let is_permissive = licence.evaluate(|choice| PERMISSIVE.contains(&&*choice.to_string()));
         ensure!(is_permissive, "this licence needs a look: {line}");
     }
-    Ok(features)
+    let facade = metadata.packages.into_iter().filter(|package| package.name == "compaction");
+    Ok(facade.flat_map(|package| package.features.into_keys()).collect())
 }
 
 /// Checks that a `cargo tree` has no HTTP client and no runtime.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::{arrows, command, copy_checkout, new_plugin, output};
+use crate::{arrows, command, copy_checkout, guide, output};
 
 pub(crate) fn run(root: &Path) -> Result<()> {
     let run = |line: &str| crate::run(&mut command(root, line));
@@ -32,17 +32,15 @@ pub(crate) fn run_with_servers(root: &Path) -> Result<()> {
 fn new_plugin_works(root: &Path) -> Result<()> {
     let copy = tempfile::tempdir()?;
     copy_checkout(root, copy.path())?;
-    new_plugin::create(copy.path(), "trial-run")?;
     let cargo = |line: &str| {
         let mut cargo = command(copy.path(), line);
         cargo.env("CARGO_TARGET_DIR", root.join("target/new-plugin"));
         cargo
     };
-    crate::run(&mut cargo("cargo fmt --all --check"))?;
-    crate::run(&mut cargo("cargo test --package compact-trial-run"))?;
-    for task in ["strategies", "bench --shares 0.2"] {
-        let printed = output(&mut cargo(&format!("cargo run --quiet --bin compaction -- {task}")))?;
-        ensure!(printed.contains("trial-run"), "the new plugin is missing from `compaction {task}`");
+    let mut printed = String::new();
+    for line in guide(root, "## In this repository", "sh")?.lines() {
+        printed = output(&mut cargo(&line.replace(" --release", "")))?;
     }
-    Ok(())
+    ensure!(printed.contains("keep-errors"), "the new plugin is missing from the benchmark");
+    crate::run(&mut cargo("cargo fmt --all --check"))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::{arrows, command, output, run};
+use crate::{arrows, command, guide, output, run};
 
 /// Works on the last commit.
 pub(crate) fn check(root: &Path) -> Result<()> {
@@ -42,6 +42,15 @@ pub(crate) fn check(root: &Path) -> Result<()> {
     let cli = concat!("compact-cli-", env!("CARGO_PKG_VERSION"));
     run(cargo(outside, "cargo install --debug --config patches.toml --root from-packages --path").arg(cli))?;
     works("from-packages")?;
+
+    let own = outside.join("own");
+    run(&mut cargo(outside, "cargo new own"))?;
+    for line in guide(root, "## In your own crate", "sh")?.lines() {
+        run(&mut cargo(&own, &line.replace("URL-OF-THIS-REPOSITORY", &url)))?;
+    }
+    fs::write(own.join("src/main.rs"), guide(root, "## In your own crate", "rust,no_run")?)?;
+    let table = output(&mut cargo(&own, "cargo run -- bench --shares 0.2"))?;
+    ensure!(table.contains("keep-errors"), "a strategy in its own crate is missing from the benchmark");
 
     run(&mut cargo(outside, "cargo new light"))?;
     for name in ["compact-core", "compact-formats", "compact-truncate"] {

@@ -71,3 +71,10 @@ fn copy_checkout(root: &Path, to: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// The first block in this language under a heading of the guide to writing a strategy.
+fn guide(root: &Path, heading: &str, language: &str) -> Result<String> {
+    let guide = std::fs::read_to_string(root.join("docs/writing-a-strategy.md"))?;
+    let block = || guide.split_once(heading)?.1.split_once(&format!("```{language}\n"))?.1.split("```").next();
+    block().map(String::from).with_context(|| format!("the guide has no {language} block under {heading}"))
+}

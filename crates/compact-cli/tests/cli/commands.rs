@@ -153,31 +153,3 @@ fn bench_compares_chains_and_programs_and_fails_on_a_regression() {
     folder.write("saved", saved.to_string());
     assert_eq!(bench(&["--baseline", "saved"]).0, 1);
 }
-
-/// A block marked `text` needs a key, a server or a build, and is tested through its own command instead.
-#[test]
-#[cfg(unix)]
-fn the_commands_and_settings_in_the_docs_work() {
-    let (folder, root) = (Folder::new(), std::path::Path::new(crate::ROOT));
-    std::os::unix::fs::symlink(root.join("examples"), folder.0.path().join("examples")).unwrap();
-    let pages = root.join("docs").read_dir().unwrap().map(|page| page.unwrap().path()).chain([root.join("README.md")]);
-    let pages =
-        pages.filter(|page| page.extension().unwrap() == "md").map(|page| std::fs::read_to_string(page).unwrap());
-    let mut ran = 0;
-    for page in pages {
-        for (kind, block) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
-            let script = match kind {
-                "sh" => {
-                    block.replace("cargo run --release --bin compaction --", "compaction").replace("cargo test", "")
-                }
-                "toml" => format!("cat > docs.toml <<'END'\n{block}END\ncompaction run in.json --config docs.toml"),
-                _ => continue,
-            };
-            let script = format!("compaction() {{ '{BINARY}' \"$@\"; }}\n{script}");
-            let output = Command::new("sh").args(["-ec", &script]).current_dir(folder.0.path()).output().unwrap();
-            assert!(output.status.success(), "{block}{}", String::from_utf8_lossy(&output.stderr));
-            ran += 1;
-        }
-    }
-    assert!(ran >= 5);
-}

@@ -1,6 +1,8 @@
 //! The `compaction` binary, as a user runs it.
 
 mod commands;
+#[cfg(unix)]
+mod docs;
 mod servers;
 mod settings;
 

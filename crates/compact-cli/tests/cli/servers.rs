@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{BINARY, Folder, ROOT, SAMPLE};
 
-struct Process(Child);
+pub(crate) struct Process(pub(crate) Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -19,11 +19,11 @@ impl Drop for Process {
     }
 }
 
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-fn http(address: &str, request: &str, body: &str) -> std::io::Result<String> {
+pub(crate) fn http(address: &str, request: &str, body: &str) -> std::io::Result<String> {
     let (mut socket, mut reply) = (TcpStream::connect(address)?, String::new());
     write!(
         socket,
