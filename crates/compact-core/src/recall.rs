@@ -84,16 +84,37 @@ fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, mete
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
 
     let (mut found, mut left, mut seen) = (String::new(), tokens, HashSet::default());
+    let more = Entry::new(Source::Omitted, "more matches").to_string();
+    left = left.saturating_sub(meter.text(&more));
     for passage in ranked.iter().map(|(at, _)| &passages[*at].1).filter(|passage| seen.insert(&passage.text)) {
-        let rendered = passage.to_string();
-        let size = meter.text(&rendered);
-        if size > left && !found.is_empty() {
-            break;
+        let mut rendered = passage.to_string();
+        if meter.text(&rendered) > left {
+            if !found.is_empty() {
+                return found + &more;
+            }
+            rendered = narrowed(passage, &terms, |text| meter.text(text) <= left);
         }
-        left = left.saturating_sub(size);
+        left = left.saturating_sub(meter.text(&rendered));
         found += &rendered;
     }
     found
+}
+
+/// As much of a passage as fits, from where its longest term is.
+fn narrowed(passage: &Entry, terms: &[(String, &str)], fits: impl Fn(&str) -> bool) -> String {
+    let (text, lower) = (&passage.text, passage.text.to_ascii_lowercase());
+    let places =
+        terms.iter().filter_map(|(any_case, typed)| Some((typed.len(), text.find(typed).or(lower.find(any_case))?)));
+    let at = places.max().map_or(0, |(_, at)| at);
+    let line = text[..at].rfind('\n').map_or(0, |before| before + 1);
+    let mut rest = &text[line.max(text.ceil_char_boundary(at.saturating_sub(40)))..];
+    loop {
+        let rendered = Entry { text: rest.into(), ..passage.clone() }.to_string();
+        if rest.is_empty() || fits(&rendered) {
+            return rendered;
+        }
+        rest = text::head(rest, rest.len() * 7 / 8);
+    }
 }
 
 fn passages_of(entry: Entry) -> impl Iterator<Item = Entry> {

@@ -16,7 +16,7 @@ pub struct Report {
     pub action: Action,
     /// Why the request was left alone, when it was skipped.
     pub reason: Option<String>,
-    /// The budget in tokens.
+    /// The budget in tokens, lowered if the provider has refused less as too long.
     pub budget: usize,
     /// The input's size.
     pub before: Size,

@@ -41,9 +41,15 @@ pub(crate) fn message(raw: Text) -> Result<Parsed, Fault> {
     if matches!(&*fields.string("type"), "human" | "ai") {
         return Err("it is a LangChain message; convert it with convert_to_openai_messages".into());
     }
+    if fields.any(&["messages", "contents"]).is_some() && !fields.has("role") {
+        return Err("it is a whole request; a file holds one conversation".into());
+    }
     let candidates = [Format::Gemini, Format::OpenAiResponses, Format::OpenAiChat, Format::Anthropic, Format::Bedrock];
     let owner = candidates.into_iter().find(|format| format.dialect().owns(&fields, &content));
     let (role, parts, bond) = owner.unwrap_or(Format::OpenAiChat).dialect().read(&fields, &content)?;
+    if let Some((key, _)) = fields.any(&["text", "message", "value"]).filter(|_| parts.is_empty()) {
+        return Err(format!("its text is under {key:?}, where providers expect \"content\""));
+    }
     // Gemini pairs by name, and so do some servers that copy Chat Completions.
     let needs_id = !matches!(owner, Some(Format::Gemini | Format::OpenAiChat));
     for (id, name) in parts.iter().filter(|part| part.is_call()).map(Part::id_and_name) {

@@ -69,11 +69,17 @@ impl Reader {
         if cursor.rest().is_empty() {
             return Err(Error::Input("the input is empty".into()));
         }
+        if let Some(request) = logs::listed(&text)? {
+            return self.converted(request, format);
+        }
         let outline = self.outline(&text, &mut cursor, format)?;
         if outline.history.is_some() {
             return match cursor.rest() {
                 "" => self.request(text, outline, format),
-                _ => Err(cursor.error("more follows the request; a file holds one conversation")),
+                _ => Err(Error::Input(format!(
+                    "more follows the request, at line {}; a file holds one conversation",
+                    scan::place(&text, cursor.at).0
+                ))),
             };
         }
         let list = match logs::to_request(&text)? {
@@ -82,7 +88,12 @@ impl Reader {
             None => return Err(no_history(format)),
         };
         drop(text);
-        let text = self.source(list.into());
+        self.converted(list, format)
+    }
+
+    /// Reads a request that we made from another form of input.
+    fn converted<'a>(&self, json: String, format: Option<Format>) -> Result<Request<'a>> {
+        let text = self.source(json.into());
         let outline = self.outline(&text, &mut Cursor { text: &text, at: 0 }, format)?;
         self.request(text, outline, format)
     }
@@ -135,6 +146,7 @@ impl Reader {
                 outline.fields.0.push((key.into(), Json(cursor.value()?.into())));
                 Ok(())
             })?,
+            Some('"') => return Err(Error::Input("the input is a JSON string; was it encoded twice?".into())),
             _ => return Err(cursor.error("expected a request object or a list of messages")),
         }
         outline.whole = start..cursor.at;

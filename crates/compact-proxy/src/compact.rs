@@ -83,6 +83,9 @@ impl Proxy {
     }
 
     async fn compact(&self, mut head: Parts, body: Body, format: Format) -> Result<Response, Refusal> {
+        if head.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+            return self.pass(&head, streamed(body), "the body is compressed").await;
+        }
         let size = body.size_hint().exact().map(|size| size.min(MAX_BODY as u64) as usize);
         // A body of unknown size may be as large as any.
         let mut reserved = self.buffered.acquire_many(size.unwrap_or(MAX_BODY) as u32).await.ok();

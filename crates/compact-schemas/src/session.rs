@@ -94,7 +94,10 @@ impl<'a> Session<'a> {
     async fn ask(&self, transcript: &str, limit: usize, mut max_output: usize, summary: &mut Summary) -> Result<()> {
         let base = self.settings.prompt(self.schema, transcript, limit);
         let (size, mut text, mut fault) = (self.meter.text(&base), base.clone(), Unusable::from(""));
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..ATTEMPTS {
+            if attempt > 0 && self.calls.load(Relaxed) >= self.settings.max_calls {
+                return Err(Error::Strategy(format!("{}: a reply was rejected because {fault}", self.out_of_calls())));
+            }
             let window = (size + 2 * max_output).next_power_of_two().max(8192).min(self.settings.window);
             summary.model_calls += 1;
             let reply = self.call(&Prompt { text, schema: (self.schema.json_schema)(), max_output, window }).await?;

@@ -53,6 +53,9 @@ impl Strategy for Distill {
         }
         let Ok(room @ 1..) = usize::try_from(plan.room()) else { return Ok(()) };
         let mut record = Record::read(cx, plan);
+        if record.is_partial {
+            plan.remark("the history is very long, so its longest texts were read only at each end");
+        }
         let weights = worth::appraise(&mut record);
         let chosen = select::choose(Draft::new(&record, weights, cx.meter()), room);
         for (step, entry) in render::entries(cx, record, &chosen) {

@@ -25,6 +25,8 @@ pub(crate) struct Record {
     pub(crate) kinds: Vec<Kind>,
     /// How many different things the lines say.
     pub(crate) wordings: usize,
+    /// Whether the middle of some passage was passed over.
+    pub(crate) is_partial: bool,
 }
 
 /// One entry of the history.
@@ -93,6 +95,7 @@ impl Record {
                     ..line.clone()
                 }
             }));
+            record.is_partial |= sizes[at] > most;
             passage.lines = first..record.lines.len() as u32;
             passage.answers_call = call_in == Some(passage.step) && matches!(source, Source::Output | Source::Error);
             call_in = (source == Source::Call && !passage.lines.is_empty()).then_some(passage.step);

@@ -83,6 +83,12 @@ fn is_setting(variable: &str) -> bool {
 fn layer(name: &str, config: Result<Config, ConfigError>) -> Result<(Config, Settings)> {
     let read = config.and_then(|config| Ok((config.clone(), config.try_deserialize::<Settings>()?)));
     let (config, settings) = read.map_err(|error| usage(format!("{name}: {error}")))?;
+    // The reader would round these, and some countries write a thousand as 1.000.
+    for key in ["budget", "window", "keep_messages", "keep_tokens", "timeout", "store_expiry", "wait_ms"] {
+        if config.get::<Value>(key).is_ok_and(|value| value.is_f64()) {
+            return Err(usage(format!("{name}: {key} must be a whole number, with no point")));
+        }
+    }
     match [settings.budget.is_some(), settings.ratio.is_some(), settings.window.is_some()]
         .iter()
         .filter(|set| **set)

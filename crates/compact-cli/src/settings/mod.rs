@@ -138,11 +138,20 @@ impl Settings {
         for (key, value) in [("schema", &self.schema), ("focus", &self.focus)] {
             own.extend(value.as_deref().filter(|_| defaults.contains_key(key)).map(|value| (key.into(), value.into())));
         }
+        if defaults.contains_key("concurrency") && self.is_model_local() {
+            own.entry("concurrency").or_insert(1.into());
+        }
         // A variable can only hold a list as text.
         for (_, value) in own.iter_mut().filter(|(key, _)| defaults.get(*key).is_some_and(Value::is_array)) {
             *value = value.as_str().map_or(value.clone(), |list| list.split(',').map(str::trim).collect());
         }
         own
+    }
+
+    /// Such a server often answers one call at a time, and the others would time out in its queue.
+    fn is_model_local(&self) -> bool {
+        let is_loopback = |url: &str| ["//127.0.0.1", "//localhost", "//[::1]"].iter().any(|host| url.contains(host));
+        self.provider.as_deref() == Some("ollama") || self.base_url.as_deref().is_some_and(is_loopback)
     }
 
     fn stage(&self, name: &str) -> Result<Stage> {

@@ -35,6 +35,7 @@ fn a_mistake_is_named() {
         ("budgit = 1", "compaction.toml: unknown field `budgit`"),
         ("budget = \"lots\"", "budget"),
         ("budget = -5", "budget"),
+        ("budget = 1.500", "whole number"),
         ("budget = 1\nratio = 0.5", "only one of"),
         ("budget = ", "line 1"),
         ("[strategies.summarize]\nwindw = 1", "unknown setting summarize.windw"),

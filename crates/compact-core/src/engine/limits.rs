@@ -3,7 +3,7 @@
 use super::protect::{Guard, SYSTEM};
 use crate::context::is_rewritable;
 use crate::count::{PER_MESSAGE, PER_PART, restart};
-use crate::history::ACKNOWLEDGEMENT;
+use crate::history::{ACKNOWLEDGEMENT, reminder};
 use crate::note::{self, LONGEST_SEAL, TERSE};
 use crate::{AfterResults, Error, History, Job, Kind, Meter, RECALL_TOOL, StepKind, Thinking, text};
 
@@ -104,8 +104,8 @@ impl Limits {
         }
         self.voidable_before.push(voidable);
         // A late result becomes a note if its call is dropped.
-        for answer in history.running_calls().into_iter().flat_map(|call| call.answers) {
-            self.sizes[answer.index()] += self.note;
+        for (&result, &call) in &history.running().late {
+            self.sizes[history.piece(result).step().index()] += self.note + meter.text(&reminder(&history.piece(call)));
         }
     }
 

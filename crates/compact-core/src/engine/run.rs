@@ -164,7 +164,7 @@ impl<'a> Run<'a> {
             view.places.iter().filter(|(origin, _)| pins.contains(origin)).map(|(_, at)| *at).collect();
         pins.dedup();
         let report = Report {
-            budget: self.budget,
+            budget: self.budget.min(known.scaled(known.capped(usize::MAX))),
             before: Size { tokens: known.scaled(self.size(input)), messages: input.len() },
             after: Size { tokens: known.scaled(counted), messages: view.messages.len() },
             repairs,

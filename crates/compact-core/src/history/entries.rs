@@ -19,8 +19,9 @@ impl Step<'_> {
         let mut results = calls.into_iter().map(|(_, result)| result);
         for part in self.parts() {
             match (self.kind(), part.kind) {
-                // It answers a call that an earlier step left running.
                 (StepKind::Model, Kind::Result { .. }) if paired.binary_search(&part.id).is_err() => {
+                    let call = self.history.earlier_call(part.id);
+                    entries.extend(call.map(|call| Entry::new(Source::Call, reminder(&call))));
                     entries.push(output(&part));
                 }
                 (StepKind::System, _) | (_, Kind::Reasoning | Kind::Result { .. }) => {}
@@ -41,6 +42,12 @@ impl Step<'_> {
         entries.retain(|entry| !entry.text.trim_start().is_empty());
         entries
     }
+}
+
+/// Says which call a late result answers.
+pub(crate) fn reminder(call: &Part) -> String {
+    let spelled = call.spelled(spell_out);
+    format!("{} (started earlier)", crate::text::head(spelled.lines().next().unwrap_or(""), INLINE))
 }
 
 fn output(result: &Part) -> Entry {

@@ -13,6 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use alternate::{ACKNOWLEDGEMENT, mend};
 pub use alternate::{Alternation, alternate};
+pub(crate) use entries::reminder;
 pub(crate) use repair::repair;
 pub use step::{Handle, Piece, Step, StepKind};
 pub use voice::Voice;
@@ -48,6 +49,7 @@ pub struct History {
     /// Replaying a checkpoint needs neither the steps nor the voices.
     layout: OnceLock<Layout>,
     voices: OnceLock<Vec<Voice>>,
+    running: OnceLock<running::Running>,
 }
 
 /// Parts are numbered through the whole history, since a step can end inside a message.
@@ -63,7 +65,8 @@ impl History {
     pub fn new(messages: &[Arc<Message>], rules: Rules) -> Self {
         let repair::Repaired { messages, repairs, thinking_removed, .. } = repair(messages, rules);
         let (origins, messages) = messages.into_iter().map(|(origin, message)| (origin as u32, message)).unzip();
-        Self { messages, origins, repairs, thinking_removed, rules, layout: OnceLock::new(), voices: OnceLock::new() }
+        let (layout, voices, running) = Default::default();
+        Self { messages, origins, repairs, thinking_removed, rules, layout, voices, running }
     }
 
     /// The repaired messages.

@@ -1,41 +1,52 @@
 //! Calls that stay open past their turn, as asynchronous tools' do.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
-use super::{History, Step};
+use super::{History, Piece, Step};
 
-/// A call that later steps may answer.
-pub(crate) struct Running<'a> {
-    /// The step that made it.
-    pub(crate) opener: Step<'a>,
-    /// For each result that came after that, its step.
-    pub(crate) answers: Vec<Step<'a>>,
-    /// Whether a result is still to come.
-    pub(crate) is_open: bool,
+/// A history's running calls and their late results, by the numbers of their parts.
+#[derive(Debug, Default)]
+pub(crate) struct Running {
+    /// For each result that is in a later step than its call, that call.
+    pub(crate) late: BTreeMap<usize, usize>,
+    /// For each call, its last result so far if that has ended it.
+    pub(crate) ends: BTreeMap<usize, Option<usize>>,
 }
 
 impl History {
-    pub(crate) fn has_running_calls(&self) -> bool {
-        self.messages.iter().flat_map(|message| message.parts()).any(|part| part.running)
+    pub(crate) fn running(&self) -> &Running {
+        self.running.get_or_init(|| {
+            let mut parts = self.messages.iter().flat_map(|message| message.parts());
+            if parts.any(|part| part.running) { survey(self) } else { Running::default() }
+        })
     }
 
-    pub(crate) fn running_calls(&self) -> Vec<Running<'_>> {
-        let (mut calls, mut places) = (Vec::new(), HashMap::default());
-        for piece in self.steps().flat_map(Step::parts) {
-            let (part, step) = (piece.part(), piece.step());
-            let (id, _) = part.id_and_name();
-            if part.is_call() && !places.is_empty() {
-                places.remove(id);
-            }
-            if let Some(&at) = part.is_result().then(|| places.get(id)).flatten() {
-                let call: &mut Running<'_> = &mut calls[at];
-                call.answers.extend((step.index() != call.opener.index()).then_some(step));
-                call.is_open = part.running;
-            } else if part.running {
-                places.insert(id, calls.len());
-                calls.push(Running { opener: step, answers: Vec::new(), is_open: true });
-            }
-        }
-        calls
+    /// The call that a late result answers.
+    pub(crate) fn earlier_call(&self, result: usize) -> Option<Piece<'_>> {
+        self.running().late.get(&result).map(|&call| self.piece(call))
     }
+
+    pub(crate) fn piece(&self, id: usize) -> Piece<'_> {
+        self.step(self.layout().steps.partition_point(|(_, ids, _)| ids.end as usize <= id)).piece(id)
+    }
+}
+
+fn survey(history: &History) -> Running {
+    let (mut running, mut calls) = (Running::default(), HashMap::<&str, Piece<'_>>::default());
+    for piece in history.steps().flat_map(Step::parts).filter(|part| part.is_call() || part.is_result()) {
+        let (id, _) = piece.part().id_and_name();
+        if piece.is_call() {
+            calls.insert(id, piece);
+        }
+        let Some(call) = calls.get(id).filter(|call| piece.running || running.ends.contains_key(&call.id)) else {
+            continue;
+        };
+        running.ends.insert(call.id, (!piece.running).then_some(piece.id));
+        if piece.step().index() != call.step().index() {
+            running.late.insert(piece.id, call.id);
+        }
+    }
+    running
 }

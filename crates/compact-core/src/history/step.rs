@@ -46,7 +46,11 @@ impl<'a> Step<'a> {
 
     /// Its parts, in order.
     pub fn parts(self) -> impl DoubleEndedIterator<Item = Piece<'a>> + Clone {
-        self.ids().map(move |id| Piece { step: self, id, part: self.history.part(id) })
+        self.ids().map(move |id| self.piece(id))
+    }
+
+    pub(super) fn piece(self, id: usize) -> Piece<'a> {
+        Piece { step: self, id, part: self.history.part(id) }
     }
 
     /// Its calls, each with its result unless that is still pending.

@@ -21,6 +21,11 @@ pub(crate) struct Edits {
 }
 
 impl Edits {
+    pub(super) fn drops(&self, part: usize) -> bool {
+        let next = self.gaps.partition_point(|gap| gap.parts.end <= part);
+        self.gaps.get(next).is_some_and(|gap| gap.parts.contains(&part))
+    }
+
     /// No edit but the removal of the bound thinking from this part to the end.
     pub(crate) fn voiding(history: &History, from: usize) -> Self {
         let parts = history.messages().iter().map(|message| message.parts().len()).sum();

@@ -115,13 +115,16 @@ impl<'a> Plan<'a> {
         self.notes.iter().map(|noted| &noted.entry)
     }
 
-    /// Drops the steps, except the protected ones.
+    /// Drops the steps, except the protected ones. A call that ran on past its step goes with the result that ended it.
     pub fn drop<'s>(&mut self, steps: impl IntoIterator<Item = Step<'s>>) {
-        for step in steps {
+        let (history, mut steps, mut openers) = (self.cx.history, steps.into_iter(), Vec::new());
+        while let Some(at) = openers.pop().or_else(|| steps.find(|step| step.belongs_to(history)).map(Step::index)) {
+            let (step, running) = (history.step(at), history.running());
             if !self.can_drop(step) || self.is_dropped(step) {
                 continue;
             }
-            let at = step.index();
+            let ended = running.late.range(step.ids()).filter(|&(&result, call)| running.ends[call] == Some(result));
+            openers.extend(ended.map(|(_, &call)| history.piece(call).step().index()));
             let neighbours = [at.wrapping_sub(1), at + 1].map(|at| self.dropped.get(at).is_some_and(Option::is_some));
             self.gaps = self.gaps + 1 - neighbours.into_iter().filter(|&dropped| dropped).count();
             self.dropped[at] = Some(self.stage());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::edits::{Counted, Edits};
-use crate::history::{mend, repair};
+use crate::history::{mend, reminder, repair};
 use crate::note::TERSE;
 use crate::{Alternation, Bond, History, Kind, Message, Meter, Part, Role, Rules, Text, Thinking};
 
@@ -39,7 +39,7 @@ impl View {
             placed
                 .insert(at, Placed { message: Arc::new(Message::text(Role::User, TERSE)), origin: None, seam: false });
         }
-        if !edits.gaps.is_empty() && history.has_running_calls() {
+        if !edits.gaps.is_empty() && !history.running().late.is_empty() {
             placed = view.without_orphans(&placed, history.rules);
         }
         if history.rules.system_before_model {
@@ -110,6 +110,9 @@ impl View {
                 } else if voided(id, part) {
                     kept.get_or_insert_with(so_far);
                     self.thinking_removed += 1;
+                } else if let Some(call) = history.earlier_call(id).filter(|call| edits.drops(call.id)) {
+                    let text = edits.rewrites.get(&id).map_or(part.text(), |new| &new.text);
+                    kept.get_or_insert_with(so_far).push(part.rewrite(format!("{}\n{text}", reminder(&call)).into()));
                 } else if let Some(new) = edits.rewrites.get(&id) {
                     kept.get_or_insert_with(so_far).push(counted(part.rewrite(new.text.clone()), new));
                 } else if let Some(kept) = &mut kept {

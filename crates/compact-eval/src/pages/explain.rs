@@ -17,15 +17,26 @@ pub fn explain(conversation: &Conversation, outcome: &Outcome, counter: &dyn Cou
         parts.push(json!({
             "fate": fate,
             "by": verdict.and_then(|verdict| Some(&outcome.report.stages[verdict.stage?].name)),
-            "replacement": verdict.and_then(|verdict| verdict.replacement.as_deref()),
+            "replacement": verdict.and_then(|verdict| verdict.replacement.as_deref()).map(shown),
             "message": format!("message {}", part.origin()),
             "kind": kind(part),
             "tokens": tokens,
             "start": text::head(part.text(), 160),
-            "text": part.text().as_str(),
+            "text": shown(part.text()),
         }));
     }
     super::render(include_str!("explain.html"), json!({"report": outcome.report, "parts": parts, "totals": totals}))
+}
+
+/// No browser or reader copes with more of one part than this.
+fn shown(text: &str) -> String {
+    const END: usize = 128 << 10;
+    match text.len().checked_sub(2 * END) {
+        Some(more @ 1..) => {
+            format!("{}\n[{more} bytes are not shown]\n{}", text::head(text, END), text::tail(text, END))
+        }
+        _ => text.into(),
+    }
 }
 
 fn kind(part: Piece<'_>) -> String {

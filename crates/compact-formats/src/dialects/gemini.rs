@@ -60,6 +60,9 @@ fn either(part: &Object, keys: [&str; 2]) -> Option<Object> {
 }
 
 fn read_part(role: Role, part: &Object) -> Result<Part, Fault> {
+    if part.has("type") {
+        return Err("its parts have types, as a Vercel AI SDK message's do; pass the provider's own request".into());
+    }
     let read = match (either(part, CALL), either(part, RESPONSE)) {
         (Some(call), _) if role == Role::Assistant => {
             Part::new(Kind::Call, call.text("args")?).named(call.string("id"), call.string("name"))

@@ -5,8 +5,10 @@ mod codex;
 
 use compact_core::{Error, Result};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::json::without_lone_surrogates;
+use crate::json::{Json, without_lone_surrogates};
+use crate::scan::Cursor;
 
 /// The request's JSON, or `None` if the text is no log that we know.
 pub(crate) fn to_request(text: &str) -> Result<Option<String>> {
@@ -20,6 +22,16 @@ pub(crate) fn to_request(text: &str) -> Result<Option<String>> {
     };
     let request = if codex { codex::request(records(&text)) } else { claude_code::request(records(&text)) };
     Ok(Some(request?.to_string()))
+}
+
+/// The same for a log that was saved as one JSON list.
+pub(crate) fn listed(text: &str) -> Result<Option<String>> {
+    let first = text.trim_start().strip_prefix('[').and_then(|rest| Cursor { text: rest, at: 0 }.value().ok());
+    if first.and_then(|first| Json(first.into()).object()).is_none_or(|first| first.has("role")) {
+        return Ok(None);
+    }
+    let records: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
+    to_request(&records.iter().flat_map(|record| [record.get(), "\n"]).collect::<String>())
 }
 
 /// Every whole record. Two can share a line, and a log that is still being written ends inside one.

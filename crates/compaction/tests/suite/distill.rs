@@ -117,6 +117,15 @@ fn a_harness_is_never_quoted_as_the_user() {
 }
 
 #[test]
+fn recall_keeps_the_match_in_a_small_limit_and_says_when_there_are_more() {
+    let values: String = (0..60).map(|n| format!("let value_{n}_x = {n};\n")).collect();
+    let request = tool_loop(0, 0).tool("read", "a", values).request(OpenAiChat);
+    let recall = |query: &str, tokens| with("distill", 9000).recall(&request, query, tokens).unwrap();
+    (0..60).map(|n| format!("value_{n}_x")).for_each(|name| assert!(recall(&name, 50).contains(&name), "{name}"));
+    assert!(recall("value", 200).ends_with("more matches\n") && !recall("value", 2000).contains("more matches"));
+}
+
+#[test]
 fn recall_finds_by_handle_and_by_words_within_its_limit() {
     for format in Format::ALL {
         let mut request =

@@ -11,6 +11,8 @@ fn read(records: &[Value]) -> Value {
     // The first two share a line, and the last is cut off.
     let log = records.iter().map(|record| format!("{record}\n")).collect::<String>().replacen('\n', "", 1)
         + r#"{"type": "assi"#;
+    let as_list = serde_json::to_string_pretty(records).unwrap();
+    assert_eq!(Request::parse(&as_list).unwrap().json(), Request::parse(&log).unwrap().json());
     checked(&with("distill", 9000), &serde_json::from_str(Request::parse(&log).unwrap().json()).unwrap()).0
 }
 

@@ -63,7 +63,33 @@ fn a_late_result_outlives_its_dropped_call_as_a_note() {
         let messages = [started(format), vec![ended(format)], after].concat();
         for chain in ["truncate", "distill"] {
             let view = view(chain, 1000, &messages);
-            assert!(view.contains(r"[output]\nBUILT") && !view.contains("\"job\""), "{view}");
+            assert!(view.contains(r"[output]\nbuild (started earlier)\nBUILT") && !view.contains("\"job\""), "{view}");
+        }
+    }
+}
+
+#[test]
+fn no_ended_call_looks_open_and_none_piles_up() {
+    let start = |id: &str| {
+        let arguments = json!({"target": id}).to_string();
+        json!({"type": "function_call", "call_id": id, "name": "build", "arguments": arguments, "async": true})
+    };
+    let end = |id: &str| json!({"type": "function_call_output", "call_id": id, "output": format!("error: {id}_broke")});
+    for (chain, write_back) in ["truncate", "distill"].into_iter().flat_map(|chain| [(chain, true), (chain, false)]) {
+        let (compactor, mut messages) = (with(chain, 1500), tool_loop(0, 0).messages(OpenAiResponses));
+        for round in 0..40 {
+            let (a, b) = (format!("job{round}a"), format!("job{round}b"));
+            for (news, open) in [(vec![start(&a), start(&b)], 2), (vec![end(&a)], 1), (vec![end(&b)], 0)] {
+                messages.extend(news);
+                messages.extend(more_steps(Transcript::default(), 0..5, 300).messages(OpenAiResponses));
+                let view: Vec<Value> = compactor.compact_blocking(&json!(messages)).unwrap().parse().unwrap();
+                let is_answered =
+                    |call: &Value| view.iter().filter(|item| item["call_id"] == call["call_id"]).count() > 1;
+                assert_eq!(view.iter().filter(|item| item["async"] == true && !is_answered(item)).count(), open);
+                let noted = |id: &str| has(&json!(view), &format!("[output]\nerror: {id}_broke"));
+                assert!(!noted(&a) || has(&json!(view), &format!("{a} (started earlier)\n[output]\nerror: {a}")));
+                messages = if write_back { view } else { messages };
+            }
         }
     }
 }
