@@ -70,7 +70,8 @@ fn output(record: &Record, at: usize) -> Vec<f32> {
     each(record, passage, |place, line| {
         let is_trouble = line.cue == Some(Cue::Trouble);
         troubles += usize::from(is_trouble);
-        line.weight()
+        // "FAILED" and "no" say as much as a whole line does.
+        line.weight().max(if is_trouble || is_reply { 0.6 } else { 0.0 })
             * match () {
                 () if is_reply => 4.0,
                 () if is_notice => 2.5,

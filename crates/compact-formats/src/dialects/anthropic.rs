@@ -88,7 +88,7 @@ fn read_block(role: Role, block: &Object) -> Result<Part, Fault> {
             let (content, status) = (Content::of_result(block.get("content"))?, block.string("status"));
             let failed = block.is_true("is_error") || status == "failed";
             let mut result = blocks::join(Kind::Result { failed }, content.parts(blocks::read)?);
-            result.running = status == "running";
+            result.running = status == "running" && !block.string("tool_use_id").is_empty();
             blocks::refuse_if_blank(result, failed || content.blocks().next().is_some())
                 .named(block.string("tool_use_id"), "")
         }

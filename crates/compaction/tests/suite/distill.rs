@@ -9,6 +9,14 @@ fn record(chat: Transcript, budget: usize) -> String {
 }
 
 #[test]
+fn a_terse_failure_is_part_of_the_story() {
+    assert!(
+        record(Transcript::default().user("Build.").tool("run", "make", "FAILED"), 700)
+            .contains("make\n[output]\nFAILED")
+    );
+}
+
+#[test]
 fn a_giant_output_is_read_at_both_ends_and_the_gap_is_marked() {
     let output = format!("error: first_sign_1\n{}error: last_sign_2", "x\n".repeat(150_000));
     let record = record(Transcript::default().user("Run it.").tool("run", "all", output), 3000);

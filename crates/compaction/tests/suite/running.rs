@@ -95,6 +95,16 @@ fn no_ended_call_looks_open_and_none_piles_up() {
 }
 
 #[test]
+fn a_result_with_no_id_leaves_nothing_running() {
+    let nameless =
+        |status| json!({"role": "user", "content": [{"type": "tool_result", "status": status, "content": "x"}]});
+    let mut messages = started(Anthropic);
+    (messages[1]["content"][0]["name"], messages[2]) = (Value::Null, nameless("running"));
+    messages.push(nameless("completed"));
+    assert!(view("truncate", 600, &messages).contains(r"[output]\nx"));
+}
+
+#[test]
 fn a_program_stays_or_goes_whole_and_settings_stay() {
     let caller = json!({"type": "program", "caller_id": "p1"});
     let program = [
