@@ -17,6 +17,7 @@ mod blocks;
 mod bytes;
 mod detect;
 mod dialects;
+mod fields;
 mod json;
 mod logs;
 mod media;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use compact_core::{Conversation, Error, Repair, Result};
+use compact_core::{Error, Result};
 use serde::Serialize;
 
 use crate::detect::{self, Parsed};
@@ -11,29 +11,7 @@ use crate::json::{Json, Object};
 use crate::memo::{Memo, Trail, Use};
 use crate::request::Source;
 use crate::scan::{self, Cursor};
-use crate::{Format, Request, decode, logs};
-
-/// Fields that the model reads, beside the history.
-const PREAMBLE: [&str; 15] = [
-    "system",
-    "instructions",
-    "systemInstruction",
-    "system_instruction",
-    "tools",
-    "functions",
-    "toolConfig",
-    "config",
-    "response_format",
-    "text",
-    "output_config",
-    "outputConfig",
-    "generationConfig",
-    "generation_config",
-    "prediction",
-];
-const SERVER_STATE: [&str; 4] = ["previous_response_id", "conversation", "cachedContent", "cached_content"];
-const OUTPUT_LIMIT: [&str; 5] =
-    ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
+use crate::{Format, Request, decode, fields, logs};
 
 /// Reads requests, and remembers their messages with their counts.
 pub struct Reader {
@@ -196,48 +174,10 @@ impl Reader {
         let Outline { whole, history, messages, fields } = outline;
         let (key, history) = history.ok_or_else(|| no_history(chosen))?;
         let format = detect::format(chosen, key.as_deref(), &fields, &messages)?;
-        let read = |(key, json): (&str, &Json)| {
-            let parsed =
-                self.memo.get(Use::Preamble, &mut Trail::default(), &json.0, || detect::preamble(json.0.clone()));
-            Ok(parsed.map_err(|fault| Error::Input(format!("{key}: {fault}")))?.message.clone())
-        };
-        let settings =
-            ["generationConfig", "generation_config", "config", "inferenceConfig"].map(|key| fields.object(key));
-        let scopes = || std::iter::once(&fields).chain(&settings);
-        let stateful =
-            scopes().any(|scope| scope.any(&SERVER_STATE).is_some()) || messages.iter().any(|m| m.is_reference);
-        let repairs = messages.iter().enumerate().flat_map(|(message, parsed)| {
-            parsed.mended.into_iter().flatten().map(move |kind| Repair { kind, message })
-        });
-        let mut conversation = Conversation {
-            preamble: PREAMBLE
-                .iter()
-                .filter_map(|key| fields.any(&[key]))
-                .filter(is_read)
-                .map(read)
-                .collect::<Result<_>>()?,
-            model: fields
-                .any(&["model", "modelId"])
-                .and_then(|(_, model)| model.string())
-                .map(|model| model.to_string()),
-            output_limit: scopes()
-                .find_map(|scope| scope.any(&OUTPUT_LIMIT)?.1.text().ok()?.parse().ok())
-                .map(|limit: f64| limit as usize),
-            hands_off: stateful.then_some("the request continues a history that the provider holds"),
-            repairs: repairs.collect(),
-            messages: messages.iter().map(|parsed| parsed.message.clone()).collect(),
-            ..Conversation::default()
-        };
+        let mut conversation = fields::conversation(&fields, &messages, &self.memo)?;
         conversation.rules = format.dialect().rules(&fields, &conversation);
         Ok(Request { text, whole, history, format, conversation, fields })
     }
-}
-
-/// A group of settings reaches the model only through a schema, system text or tools in it.
-fn is_read((key, json): &(&str, &Json)) -> bool {
-    let is_settings = ["config", "text", "generation", "output"].iter().any(|start| key.starts_with(start));
-    let key_endings = [r#"schema""#, r#"Schema""#, r#"instruction""#, r#"Instruction""#, r#""tools""#];
-    !is_settings || key_endings.iter().any(|ending| json.0.contains(ending))
 }
 
 /// Puts one message a line in brackets, keeping each on its line.

@@ -1,0 +1,149 @@
+//! Giving each call its result, in its place.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::{Placed, Repaired};
+use crate::history::pair::pair;
+use crate::note::{self, Entry, Source};
+use crate::{AfterResults, Kind, Message, Part, RepairKind, Role, Rules};
+
+const INTERRUPTED: &str = "[No result: the call was interrupted.]";
+
+impl Repaired {
+    /// Adds a model turn and its replies, and keeps track of the calls that they leave running.
+    pub(super) fn add_round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
+        for call in parts_of(turn, Part::is_call).1 {
+            // A new call's id names no earlier call any more.
+            let (id, _) = call.id_and_name();
+            if call.running {
+                self.running.insert(id.into());
+            } else {
+                self.running.remove(id);
+            }
+        }
+        let first = self.messages.len();
+        self.add_paired(turn, replies, last, rules);
+        let parts = self.messages[first..].iter().flat_map(|(_, message)| message.parts());
+        self.running.extend(parts.filter(|part| part.running).map(|part| part.id_and_name().0.to_owned()));
+    }
+
+    /// Whether it is a result that must directly follow its call.
+    fn is_due(&self, part: &Part) -> bool {
+        part.is_result() && !self.running.contains(part.id_and_name().0)
+    }
+
+    /// Adds a turn and its replies, with each call directly followed by its result.
+    fn add_paired(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
+        let (callers, calls) = parts_of(turn, |part| part.is_call() && !part.running);
+        let (holders, results) = parts_of(replies, |part| self.is_due(part));
+        let answers = pair(&calls, &results);
+        let mut ids = HashSet::default();
+        let mut repeats =
+            |call: &&Part| !call.id_and_name().0.is_empty() && !ids.insert(call.id_and_name().0.to_owned());
+        if let Some(at) = (calls.len() > 1).then(|| calls.iter().position(&mut repeats)).flatten() {
+            self.report(RepairKind::DuplicateId, turn[callers[at]].0);
+        }
+
+        let spread = rules.itemized || rules.joins_neighbours;
+        let reply_parts = || replies.iter().flat_map(|(_, message)| message.parts());
+        let all_paired = answers.iter().flatten().count() == results.len();
+        let pending = last && all_paired && reply_parts().all(Part::is_result);
+        let is_pending = |call: usize| pending && (spread || callers[call] + 1 == turn.len());
+        let missing = |call: usize| answers[call].is_none() && !is_pending(call) && !calls[call].sealed;
+        let answering = replies.iter().take_while(|(_, message)| message.role() == Role::Tool).count();
+        let leading = reply_parts().take_while(|part| part.is_result()).filter(|part| self.is_due(part)).count();
+        let results_first = leading == results.len() || holders.iter().all(|&at| at < answering);
+        let calls_last = spread || callers.iter().all(|&at| at + 1 == turn.len());
+        let may_scatter = rules.after_results == AfterResults::Merged || !rules.results_together;
+        let in_place = results_first && calls_last && (may_scatter || holders.iter().all(|&at| at == 0));
+        if in_place && all_paired && !(0..calls.len()).any(missing) {
+            self.messages.extend(turn.iter().chain(replies).cloned());
+            return;
+        }
+
+        let (mut due, mut next_call) = (Vec::new(), 0);
+        for (at, (origin, message)) in turn.iter().enumerate() {
+            self.messages.push((*origin, message.clone()));
+            while callers.get(next_call) == Some(&at) {
+                match answers[next_call] {
+                    Some(result) => due.push((Some(&replies[holders[result]]), results[result].clone())),
+                    None if missing(next_call) => {
+                        self.report(RepairKind::UnansweredCall, *origin);
+                        due.push((None, interrupted(calls[next_call])));
+                    }
+                    None => {}
+                }
+                next_call += 1;
+            }
+            if !spread || at + 1 == turn.len() {
+                self.add_results(*origin, std::mem::take(&mut due), rules);
+            }
+        }
+        if let Some(result) = answers.iter().flatten().min().filter(|_| !in_place) {
+            self.report(RepairKind::MisplacedResult, replies[holders[*result]].0);
+        }
+        self.add_leftovers(replies, &answers.into_iter().flatten().collect(), rules);
+    }
+
+    fn add_results(&mut self, turn: usize, results: Vec<(Option<&Placed>, Part)>, rules: Rules) {
+        for group in results.chunks(if rules.results_together { usize::MAX } else { 1 }) {
+            let parts = group.iter().map(|(_, part)| part.clone()).collect();
+            self.messages.push(match group.iter().find_map(|(holder, _)| *holder) {
+                Some((at, holder)) if group.len() == 1 && holder.parts().len() == 1 => (*at, holder.clone()),
+                Some((at, holder)) => (*at, Arc::new(holder.with_parts(parts))),
+                None => {
+                    (turn, Arc::new(Message::new(if rules.results_together { Role::User } else { Role::Tool }, parts)))
+                }
+            });
+        }
+    }
+
+    /// Adds what the replies hold beside the results that were `paired`. Any other result becomes a note.
+    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>, rules: Rules) {
+        let (mut result, first) = (0, self.messages.len());
+        let mut after_results = self.messages.last().is_some_and(|(_, last)| last.role() == Role::User);
+        for (at, message) in replies {
+            let mut parts = Vec::new();
+            for part in message.parts() {
+                if !self.is_due(part) {
+                    parts.push(part.clone());
+                } else if !paired.contains(&result) {
+                    self.report(RepairKind::OrphanResult, *at);
+                    let entry = Entry::new(Source::Output, part.text().clone());
+                    parts.push(Part::new(Kind::Note, note::fence(&entry.to_string(), false, None)));
+                }
+                result += usize::from(self.is_due(part));
+            }
+            // Results go before all text.
+            parts.sort_by_key(|part| !part.is_result());
+            let untouched = !message.parts().iter().any(|part| self.is_due(part));
+            match message.role() {
+                _ if parts.is_empty() && !untouched => continue,
+                // Text that shared the results' message goes on sharing it, where the provider likes that.
+                Role::User if after_results && !untouched && rules.after_results == AfterResults::Merged => {
+                    let results = &mut self.messages[first - 1].1;
+                    *results = Arc::new(results.with_parts([results.parts(), &parts].concat()));
+                }
+                _ if untouched => self.messages.push((*at, message.clone())),
+                _ => self.messages.push((*at, Arc::new(Message::new(Role::User, parts)))),
+            }
+            after_results = false;
+        }
+    }
+}
+
+/// The wanted parts, and beside them the place of each one's message.
+fn parts_of(messages: &[Placed], wanted: impl Fn(&Part) -> bool) -> (Vec<usize>, Vec<&Part>) {
+    let parts = messages.iter().enumerate().flat_map(|(at, (_, message))| message.parts().iter().map(move |p| (at, p)));
+    parts.filter(|(_, part)| wanted(part)).unzip()
+}
+
+fn interrupted(call: &Part) -> Part {
+    let (id, name) = call.id_and_name();
+    let mut result = Part::new(Kind::Result { failed: true }, INTERRUPTED).named(id, name);
+    // Some providers have a kind of result for each kind of call, so the writer gets to see the call.
+    (result.wire, result.rewritten) = (call.wire.clone(), true);
+    result
+}
