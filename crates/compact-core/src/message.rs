@@ -99,7 +99,7 @@ impl Message {
         *self.key.get_or_init(|| {
             let mut hasher = blake3::Hasher::new();
             hasher.update(&[self.role as u8, self.bond as u8]);
-            self.parts.iter().for_each(|part| part.hash(&mut hasher));
+            self.parts.iter().for_each(|part| part.hash(|bytes| _ = hasher.update(bytes)));
             hasher.into()
         })
     }

@@ -164,7 +164,7 @@ impl Part {
     }
 
     /// Hashes what a strategy can read, and so nothing that clients move between requests.
-    pub(crate) fn hash(&self, hasher: &mut blake3::Hasher) {
+    pub(crate) fn hash(&self, mut update: impl FnMut(&[u8])) {
         let kind = match self.kind {
             Kind::Text => 0,
             Kind::Note => 1,
@@ -177,9 +177,10 @@ impl Part {
         let (id, name) = self.id_and_name();
         let attachments =
             if self.attachments().is_empty() { String::new() } else { format!("{:?}", self.attachments()) };
-        hasher.update(&[kind, self.sealed.into(), self.running.into()]);
+        update(&[kind, self.sealed.into(), self.running.into()]);
         for field in [id, name, &self.text, &attachments] {
-            hasher.update(&(field.len() as u64).to_le_bytes()).update(field.as_bytes());
+            update(&(field.len() as u64).to_le_bytes());
+            update(field.as_bytes());
         }
     }
 }

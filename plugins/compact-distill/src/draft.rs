@@ -116,6 +116,9 @@ impl<'r> Draft<'r> {
     /// The same for each line in a run of one passage's that could still gain anything.
     pub(crate) fn values(&self, lines: Range<usize>, mut each: impl FnMut(usize, f32)) {
         let could_gain = |&at: &usize| !self.chosen[at] && (!self.story_only || self.record.lines[at].story > 0.0);
+        if lines.len() <= 3 {
+            return lines.filter(could_gain).for_each(|at| each(at, self.value(at)));
+        }
         let Some(first) = lines.clone().find(could_gain) else { return };
         let mut names = vec![0.0; lines.end - first];
         let mentions = self.record.mentions(&self.record.lines[first..lines.end]);

@@ -69,6 +69,8 @@ impl Record {
         let most = (6..17).rev().map(|bits| 1 << bits).find(|&most| total(most) <= MOST_LINES).unwrap_or(64);
         let expected = total(most).min(MOST_LINES);
         record.lines.reserve(expected);
+        record.mentions.reserve(expected);
+        record.mentioners.reserve(expected);
         let mut names = HashMap::<Name, u32>::with_capacity_and_hasher(expected, Default::default());
         let mut wordings = HashMap::<u64, u32>::with_capacity_and_hasher(expected, Default::default());
         let mut call_in = None;

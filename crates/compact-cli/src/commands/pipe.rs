@@ -53,8 +53,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let _ =
         (rustix::pipe::fcntl_setpipe_size(io::stdin(), BUFFER), rustix::pipe::fcntl_setpipe_size(io::stdout(), BUFFER));
 
+    // A buffer that stays in the processor's cache is quicker than one that holds a whole line.
     let (mut input, mut line, mut answer) =
-        (BufReader::with_capacity(BUFFER, io::stdin().lock()), Vec::new(), Vec::new());
+        (BufReader::with_capacity(64 << 10, io::stdin().lock()), Vec::new(), Vec::new());
     while input.by_ref().take(MAX_INPUT as u64 + 1).read_until(b'\n', &mut line)? > 0 {
         if !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::str::FromStr;
 
+use xxhash_rust::xxh3::Xxh3Default;
+
 use super::{History, Voice, pair, voice};
 use crate::{Key, Kind, Message, Part};
 
@@ -70,19 +72,20 @@ impl<'a> Step<'a> {
 
     /// A name for it that other compactions don't change.
     pub fn handle(self) -> Handle {
-        // Results get rewritten and reasoning gets removed, so neither may count.
-        let hash = || self.hash(|part| !part.is_result() && part.kind != Kind::Reasoning).short();
-        *self.history.layout().steps[self.index].2.get_or_init(|| Handle((hash() % 1_000_000) as u32))
+        *self.history.layout().steps[self.index].2.get_or_init(|| {
+            // Results get rewritten and reasoning gets removed, so neither may count.
+            let lasting = self.parts().filter(|part| !part.is_result() && part.kind != Kind::Reasoning);
+            let mut hasher = Xxh3Default::new();
+            lasting.for_each(|part| part.hash(|bytes| hasher.update(bytes)));
+            Handle((hasher.digest() % 1_000_000) as u32)
+        })
     }
 
     /// A hash of its content, for the keys of cached work.
     pub fn key(self) -> Key {
-        self.hash(|_| true).then([self.kind() as u8])
-    }
-
-    fn hash(self, wanted: fn(&Part) -> bool) -> Key {
         let mut hasher = blake3::Hasher::new();
-        self.parts().filter(|part| wanted(part)).for_each(|part| part.hash(&mut hasher));
+        hasher.update(&[self.kind() as u8]);
+        self.parts().for_each(|part| part.hash(|bytes| _ = hasher.update(bytes)));
         hasher.into()
     }
 

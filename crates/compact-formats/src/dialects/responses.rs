@@ -15,12 +15,15 @@ pub(crate) fn is_reference(item: &Object) -> bool {
     item.string("type") == "item_reference" || item.has("id") && item.any(&others).is_none()
 }
 
+/// Whether it is a turn as any format has them, whatever its type says.
+fn is_message(item: &Object) -> bool {
+    let has_role = matches!(&*item.string("role"), "user" | "assistant" | "tool");
+    matches!(&*item.string("type"), "" | "message") || has_role && item.any(&["content", "tool_calls"]).is_some()
+}
+
 impl Dialect for Responses {
     fn owns(&self, item: &Object, content: &Content) -> bool {
-        // Anthropic's replies, which agents append whole, also have the type `message`.
-        let is_turn = matches!(&*item.string("role"), "user" | "assistant" | "tool")
-            && item.any(&["content", "tool_calls"]).is_some();
-        !(is_turn || matches!(&*item.string("type"), "" | "message"))
+        !is_message(item)
             || is_reference(item)
             || content.has_type(&["input_text", "output_text", "input_image", "input_file"])
     }
@@ -31,7 +34,7 @@ impl Dialect for Responses {
         let kind = item.string("type");
         let (role, mut part) = match &*kind {
             _ if is_reference(item) => (Role::Assistant, blocks::carried(Kind::Other, item)?),
-            "" | "message" => return Ok((super::role(item)?, content.parts(blocks::read)?, Bond::None)),
+            _ if is_message(item) => return Ok((super::role(item)?, content.parts(blocks::read)?, Bond::None)),
             "compaction" => return Ok((Role::Assistant, vec![blocks::carried(Kind::Other, item)?], Bond::Anchor)),
             "reasoning" => {
                 let shown = Content::of(item.get("summary"))?;

@@ -232,3 +232,11 @@ fn a_reference_needs_no_type() {
     let request = json!({"input": [{"id": "msg_1"}, {"role": "user", "content": filler("more", 200)}]});
     assert_eq!(with("truncate", 50).compact_blocking(&request).unwrap().report.action, Action::Skipped);
 }
+
+#[test]
+fn a_turn_of_an_unknown_type_counts_the_same_once_a_note_has_joined_it() {
+    let mut messages = tool_loop(5, 200).messages(OpenAiResponses);
+    messages[0] = json!({"type": "turn", "role": "user", "content": [{"type": "novel", "text": "Fix it."}]});
+    let (view, compacted) = checked(&with("truncate", 400), &json!({"input": messages}));
+    assert_eq!(tokens(&view), compacted.report.after.tokens);
+}
