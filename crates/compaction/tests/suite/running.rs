@@ -95,6 +95,12 @@ fn no_ended_call_looks_open_and_none_piles_up() {
 }
 
 #[test]
+fn a_call_can_end_before_the_model_speaks_again() {
+    let messages = [&started(Anthropic)[..3], &[ended(Anthropic)]].concat();
+    assert_eq!(view("distill", 9000, &messages), json!(messages).to_string());
+}
+
+#[test]
 fn a_result_with_no_id_leaves_nothing_running() {
     let nameless =
         |status| json!({"role": "user", "content": [{"type": "tool_result", "status": status, "content": "x"}]});

@@ -23,6 +23,16 @@ impl Repaired {
                 self.running.remove(id);
             }
         }
+        // Even a result in the same round can be the second for its call.
+        let mut started = HashSet::default();
+        for result in parts_of(replies, Part::is_result).1 {
+            let (id, _) = result.id_and_name();
+            if started.contains(id) {
+                self.follow_ups.insert(std::ptr::from_ref(result));
+            } else if result.running {
+                started.insert(id);
+            }
+        }
         let first = self.messages.len();
         self.add_paired(turn, replies, last, rules);
         let parts = self.messages[first..].iter().flat_map(|(_, message)| message.parts());
@@ -31,7 +41,9 @@ impl Repaired {
 
     /// Whether it is a result that must directly follow its call.
     fn is_due(&self, part: &Part) -> bool {
-        part.is_result() && !self.running.contains(part.id_and_name().0)
+        part.is_result()
+            && !self.running.contains(part.id_and_name().0)
+            && !self.follow_ups.contains(&std::ptr::from_ref(part))
     }
 
     /// Adds a turn and its replies, with each call directly followed by its result.

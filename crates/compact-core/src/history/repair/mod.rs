@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::{Kind, Message, Repair, RepairKind, Role, Rules, Thinking, note};
+use crate::{Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking, note};
 
 /// A message, after its index in the input.
 type Placed = (usize, Arc<Message>);
@@ -19,6 +19,8 @@ pub(crate) struct Repaired {
     pub(super) thinking_removed: usize,
     /// The ids of the calls that were left running. Their results may come at any time.
     running: HashSet<String>,
+    /// Results that follow a running one in their own round, by address.
+    follow_ups: HashSet<*const Part>,
 }
 
 pub(crate) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
