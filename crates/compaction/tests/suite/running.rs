@@ -101,6 +101,13 @@ fn a_call_can_end_before_the_model_speaks_again() {
 }
 
 #[test]
+fn a_running_result_with_no_call_opens_nothing() {
+    let strays = vec![result("running", "started"), ended(Anthropic)];
+    let messages = [tool_loop(0, 0).assistant("Hm.").messages(Anthropic), strays].concat();
+    assert!(!view("distill", 9000, &messages).contains("tool_result"));
+}
+
+#[test]
 fn a_result_with_no_id_leaves_nothing_running() {
     let nameless =
         |status| json!({"role": "user", "content": [{"type": "tool_result", "status": status, "content": "x"}]});

@@ -14,7 +14,8 @@ const INTERRUPTED: &str = "[No result: the call was interrupted.]";
 impl Repaired {
     /// Adds a model turn and its replies, and keeps track of the calls that they leave running.
     pub(super) fn add_round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
-        for call in parts_of(turn, Part::is_call).1 {
+        let (_, calls) = parts_of(turn, Part::is_call);
+        for call in &calls {
             // A new call's id names no earlier call any more.
             let (id, _) = call.id_and_name();
             if call.running {
@@ -24,12 +25,14 @@ impl Repaired {
             }
         }
         // Even a result in the same round can be the second for its call.
-        let mut started = HashSet::default();
+        let (mut started, mut called) = (HashSet::default(), None::<HashSet<_>>);
+        let mut is_called =
+            |id| called.get_or_insert_with(|| calls.iter().map(|call| call.id_and_name().0).collect()).contains(id);
         for result in parts_of(replies, Part::is_result).1 {
             let (id, _) = result.id_and_name();
             if started.contains(id) {
                 self.follow_ups.insert(std::ptr::from_ref(result));
-            } else if result.running {
+            } else if result.running && is_called(id) {
                 started.insert(id);
             }
         }
