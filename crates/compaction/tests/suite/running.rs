@@ -108,6 +108,14 @@ fn a_running_result_with_no_call_opens_nothing() {
 }
 
 #[test]
+fn an_id_that_a_running_call_shares_is_reported() {
+    let mut messages = started(OpenAiResponses);
+    messages[2]["call_id"] = json!("job");
+    let compacted = with("distill", 9000).compact_blocking(&json!(messages)).unwrap();
+    assert!(compacted.report.repairs.iter().any(|repair| repair.kind == RepairKind::DuplicateId));
+}
+
+#[test]
 fn a_result_with_no_id_leaves_nothing_running() {
     let nameless =
         |status| json!({"role": "user", "content": [{"type": "tool_result", "status": status, "content": "x"}]});

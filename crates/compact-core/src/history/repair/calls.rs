@@ -14,7 +14,14 @@ const INTERRUPTED: &str = "[No result: the call was interrupted.]";
 impl Repaired {
     /// Adds a model turn and its replies, and keeps track of the calls that they leave running.
     pub(super) fn add_round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
-        let (_, calls) = parts_of(turn, Part::is_call);
+        let (callers, calls) = parts_of(turn, Part::is_call);
+        let mut ids = HashSet::default();
+        if calls.len() > 1
+            && let Some(at) =
+                calls.iter().map(|call| call.id_and_name().0).position(|id| !id.is_empty() && !ids.insert(id))
+        {
+            self.report(RepairKind::DuplicateId, turn[callers[at]].0);
+        }
         for call in &calls {
             // A new call's id names no earlier call any more.
             let (id, _) = call.id_and_name();
@@ -54,12 +61,6 @@ impl Repaired {
         let (callers, calls) = parts_of(turn, |part| part.is_call() && !part.running);
         let (holders, results) = parts_of(replies, |part| self.is_due(part));
         let answers = pair(&calls, &results);
-        let mut ids = HashSet::default();
-        let mut repeats =
-            |call: &&Part| !call.id_and_name().0.is_empty() && !ids.insert(call.id_and_name().0.to_owned());
-        if let Some(at) = (calls.len() > 1).then(|| calls.iter().position(&mut repeats)).flatten() {
-            self.report(RepairKind::DuplicateId, turn[callers[at]].0);
-        }
 
         let spread = rules.itemized || rules.joins_neighbours;
         let reply_parts = || replies.iter().flat_map(|(_, message)| message.parts());
