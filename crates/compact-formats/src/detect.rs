@@ -102,10 +102,13 @@ pub(crate) fn format(chosen: Option<Format>, key: Option<&str>, fields: &Object,
     };
     let format =
         chosen.or(by_tools.filter(possible)).or_else(by_shape).unwrap_or_else(|| by_fields(key, fields, history));
+    let is_beside_content = |part: &Part| part.wire.is_none() && matches!(part.kind, Kind::Other | Kind::Reasoning);
     let fits = |parsed: &Parsed| match parsed.owner {
         Some(owner) if owner == format => true,
         // An item of its own has no content that another format could write.
         Some(Format::OpenAiResponses) if parsed.message.parts().iter().any(|part| part.wire.is_none()) => false,
+        // Nor has a refusal or reasoning in a field beside the content.
+        Some(Format::OpenAiChat) if parsed.message.parts().iter().any(is_beside_content) => false,
         _ if format == Format::Gemini => parsed.message.parts().is_empty(),
         Some(owner) => !uses_tools(parsed) && owner != Format::Gemini && ![owner, format].contains(&Format::Bedrock),
         None => format != Format::Bedrock || parsed.message.parts().iter().all(|part| part.wire.is_none()),

@@ -89,6 +89,10 @@ fn bad_input_names_its_cause_and_place() {
         (r#"[{"messages": []}]"#, "it is a whole request"),
         (r#"[{"role": "user", "text": "hi"}]"#, "its text is under \"text\""),
         (r#"[{"role": "user", "parts": [{"type": "text", "text": "hi"}]}]"#, "Vercel"),
+        (
+            r#"[{"role": "assistant", "refusal": "No."}, {"role": "user", "content": [{"type": "tool_result"}]}]"#,
+            "message 0 is in the openai-chat format",
+        ),
         ("[1]", "message 0 (line 1): it is not a JSON object"),
         (r#"{"messages": [], "input": []}"#, "--format"),
         (r#"{"messages": []} {"messages": []}"#, "a file holds one conversation"),
