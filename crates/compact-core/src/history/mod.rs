@@ -63,7 +63,7 @@ struct Layout {
 impl History {
     /// Repairs the hard faults in `messages`. A message that needs no repair is shared, not copied.
     pub fn new(messages: &[Arc<Message>], rules: Rules) -> Self {
-        let repair::Repaired { messages, repairs, thinking_removed, .. } = repair(messages, rules);
+        let repair::Repaired { messages, repairs, thinking_removed } = repair(messages, rules);
         let (origins, messages) = messages.into_iter().map(|(origin, message)| (origin as u32, message)).unzip();
         let (layout, voices, running) = Default::default();
         Self { messages, origins, repairs, thinking_removed, rules, layout, voices, running }

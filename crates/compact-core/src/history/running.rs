@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{History, Piece, Step};
+use super::{History, Piece};
+use crate::{Message, Part, Role};
 
 /// A history's running calls and their late results, by the numbers of their parts.
 #[derive(Debug, Default)]
@@ -15,11 +16,34 @@ pub(crate) struct Running {
     pub(crate) ends: BTreeMap<usize, Option<usize>>,
 }
 
+/// A message's index, and a part's place in it.
+pub(super) type Place = (usize, usize);
+
+/// The results of calls that were already running. They may come at any time.
+pub(super) struct Late(HashSet<Place>);
+
+impl Late {
+    pub(super) fn among<'m>(messages: impl Iterator<Item = (usize, &'m Message)> + Clone) -> Self {
+        Self(survey(messages).into_iter().filter(|link| link.was_open).map(|link| link.place).collect())
+    }
+
+    /// Whether the part is a result that must directly follow its call.
+    pub(super) fn is_due(&self, place: Place, part: &Part) -> bool {
+        part.is_result() && !self.0.contains(&place)
+    }
+}
+
 impl History {
     pub(crate) fn running(&self) -> &Running {
         self.running.get_or_init(|| {
-            let mut parts = self.messages.iter().flat_map(|message| message.parts());
-            if parts.any(|part| part.running) { survey(self) } else { Running::default() }
+            let (mut running, step_of) = (Running::default(), |part| self.piece(part).step().index());
+            for Link { part, call, is_open, .. } in survey(self.messages.iter().map(|message| &**message).enumerate()) {
+                running.ends.insert(call, (!is_open).then_some(part));
+                if step_of(part) != step_of(call) {
+                    running.late.insert(part, call);
+                }
+            }
+            running
         })
     }
 
@@ -33,20 +57,58 @@ impl History {
     }
 }
 
-fn survey(history: &History) -> Running {
-    let (mut running, mut calls) = (Running::default(), HashMap::<&str, Piece<'_>>::default());
-    for piece in history.steps().flat_map(Step::parts).filter(|part| part.is_call() || part.is_result()) {
-        let (id, _) = piece.part().id_and_name();
-        if piece.is_call() {
-            calls.insert(id, piece);
-        }
-        let Some(call) = calls.get(id).filter(|call| piece.running || running.ends.contains_key(&call.id)) else {
-            continue;
-        };
-        running.ends.insert(call.id, (!piece.running).then_some(piece.id));
-        if piece.step().index() != call.step().index() {
-            running.late.insert(piece.id, call.id);
+/// A call or a result that starts a call running, or answers one that does.
+struct Link {
+    /// Parts are numbered through all the messages.
+    part: usize,
+    call: usize,
+    place: Place,
+    /// Whether the call runs on after it, and whether it did before.
+    is_open: bool,
+    was_open: bool,
+}
+
+/// What an id stands for so far.
+struct Named {
+    call: usize,
+    round: usize,
+    /// How many results that round still owes it.
+    owed: usize,
+    ran: bool,
+}
+
+/// Follows each id from its call on. The repairs read this before the history is valid, and the history after.
+fn survey<'m>(messages: impl Iterator<Item = (usize, &'m Message)> + Clone) -> Vec<Link> {
+    let mut links = Vec::new();
+    if !messages.clone().flat_map(|(_, message)| message.parts()).any(|part| part.running) {
+        return links;
+    }
+    let (mut ids, mut numbers, mut round, mut in_turn) = (HashMap::<&str, Named>::default(), 0.., 0, false);
+    for (at, message) in messages {
+        let is_model = message.role() == Role::Assistant;
+        round += usize::from(is_model && !in_turn);
+        in_turn = is_model;
+        for ((place, part), number) in message.parts().iter().enumerate().zip(&mut numbers) {
+            let (id, _) = part.id_and_name();
+            if part.is_call() {
+                // A new call's id names no earlier call any more.
+                let owed = ids.get(id).filter(|twin| twin.round == round).map_or(0, |twin| twin.owed) + 1;
+                ids.insert(id, Named { call: number, round, owed, ran: false });
+            }
+            let Some(named) = ids.get_mut(id).filter(|_| part.is_call() || part.is_result()) else { continue };
+            let was_open = named.ran;
+            named.ran |= part.running && named.round == round && named.owed > 0;
+            named.owed = named.owed.saturating_sub(usize::from(part.is_result()));
+            if named.ran {
+                links.push(Link {
+                    part: number,
+                    call: named.call,
+                    place: (at, place),
+                    is_open: part.running,
+                    was_open,
+                });
+            }
         }
     }
-    running
+    links
 }

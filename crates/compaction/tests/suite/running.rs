@@ -101,6 +101,20 @@ fn a_call_can_end_before_the_model_speaks_again() {
 }
 
 #[test]
+fn the_same_status_can_come_twice() {
+    let messages = [&started(Anthropic)[..3], &[result("running", "started")]].concat();
+    assert_eq!(view("distill", 9000, &messages), json!(messages).to_string());
+}
+
+#[test]
+fn mask_shortens_a_late_result() {
+    let late = json!({"type": "function_call_output", "call_id": "job", "output": filler("log", 3000)});
+    let after = Transcript::default().assistant("It built.").user("Ship it.").messages(OpenAiResponses);
+    let view = view("mask", 2000, &[started(OpenAiResponses), vec![late], after].concat());
+    assert!(view.contains("300-line output") && view.matches("\"job\"").count() == 2, "{view}");
+}
+
+#[test]
 fn a_running_result_with_no_call_opens_nothing() {
     let strays = vec![result("running", "started"), ended(Anthropic)];
     let messages = [tool_loop(0, 0).assistant("Hm.").messages(Anthropic), strays].concat();

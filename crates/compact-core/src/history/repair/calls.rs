@@ -6,70 +6,29 @@ use foldhash::HashSet;
 
 use super::{Placed, Repaired};
 use crate::history::pair::pair;
+use crate::history::running::{Late, Place};
 use crate::note::{self, Entry, Source};
 use crate::{AfterResults, Kind, Message, Part, RepairKind, Role, Rules};
 
 const INTERRUPTED: &str = "[No result: the call was interrupted.]";
 
 impl Repaired {
-    /// Adds a model turn and its replies, and keeps track of the calls that they leave running.
-    pub(super) fn add_round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
-        let (callers, calls) = parts_of(turn, Part::is_call);
-        let mut ids = HashSet::default();
-        if calls.len() > 1
-            && let Some(at) =
-                calls.iter().map(|call| call.id_and_name().0).position(|id| !id.is_empty() && !ids.insert(id))
-        {
-            self.report(RepairKind::DuplicateId, turn[callers[at]].0);
-        }
-        for call in &calls {
-            // A new call's id names no earlier call any more.
-            let (id, _) = call.id_and_name();
-            if call.running {
-                self.running.insert(id.into());
-            } else {
-                self.running.remove(id);
-            }
-        }
-        // Even a result in the same round can be the second for its call.
-        let (mut started, mut called) = (HashSet::default(), None::<HashSet<_>>);
-        let mut is_called =
-            |id| called.get_or_insert_with(|| calls.iter().map(|call| call.id_and_name().0).collect()).contains(id);
-        for result in parts_of(replies, Part::is_result).1 {
-            let (id, _) = result.id_and_name();
-            if started.contains(id) {
-                self.follow_ups.insert(std::ptr::from_ref(result));
-            } else if result.running && is_called(id) {
-                started.insert(id);
-            }
-        }
-        let first = self.messages.len();
-        self.add_paired(turn, replies, last, rules);
-        let parts = self.messages[first..].iter().flat_map(|(_, message)| message.parts());
-        self.running.extend(parts.filter(|part| part.running).map(|part| part.id_and_name().0.to_owned()));
-    }
-
-    /// Whether it is a result that must directly follow its call.
-    fn is_due(&self, part: &Part) -> bool {
-        part.is_result()
-            && !self.running.contains(part.id_and_name().0)
-            && !self.follow_ups.contains(&std::ptr::from_ref(part))
-    }
-
-    /// Adds a turn and its replies, with each call directly followed by its result.
-    fn add_paired(&mut self, turn: &[Placed], replies: &[Placed], last: bool, rules: Rules) {
-        let (callers, calls) = parts_of(turn, |part| part.is_call() && !part.running);
-        let (holders, results) = parts_of(replies, |part| self.is_due(part));
+    /// Adds a model turn and its replies, with each call directly followed by its result.
+    pub(super) fn add_round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, late: &Late, rules: Rules) {
+        self.report_shared_id(turn);
+        let (callers, calls) = parts_of(turn, |_, part| part.is_call() && !part.running);
+        let (holders, results) = parts_of(replies, |place, part| late.is_due(place, part));
         let answers = pair(&calls, &results);
 
         let spread = rules.itemized || rules.joins_neighbours;
-        let reply_parts = || replies.iter().flat_map(|(_, message)| message.parts());
+        let reply_parts = || replies.iter().flat_map(placed_parts);
         let all_paired = answers.iter().flatten().count() == results.len();
-        let pending = last && all_paired && reply_parts().all(Part::is_result);
+        let pending = last && all_paired && reply_parts().all(|(_, part)| part.is_result());
         let is_pending = |call: usize| pending && (spread || callers[call] + 1 == turn.len());
         let missing = |call: usize| answers[call].is_none() && !is_pending(call) && !calls[call].sealed;
         let answering = replies.iter().take_while(|(_, message)| message.role() == Role::Tool).count();
-        let leading = reply_parts().take_while(|part| part.is_result()).filter(|part| self.is_due(part)).count();
+        let leading = reply_parts().take_while(|(_, part)| part.is_result());
+        let leading = leading.filter(|&(place, part)| late.is_due(place, part)).count();
         let results_first = leading == results.len() || holders.iter().all(|&at| at < answering);
         let calls_last = spread || callers.iter().all(|&at| at + 1 == turn.len());
         let may_scatter = rules.after_results == AfterResults::Merged || !rules.results_together;
@@ -100,7 +59,17 @@ impl Repaired {
         if let Some(result) = answers.iter().flatten().min().filter(|_| !in_place) {
             self.report(RepairKind::MisplacedResult, replies[holders[*result]].0);
         }
-        self.add_leftovers(replies, &answers.into_iter().flatten().collect(), rules);
+        self.add_leftovers(replies, &answers.into_iter().flatten().collect(), late, rules);
+    }
+
+    fn report_shared_id(&mut self, turn: &[Placed]) {
+        let calls = turn.iter().flat_map(placed_parts).filter(|(_, part)| part.is_call());
+        let mut ids = calls.map(|((at, _), call)| (at, call.id_and_name().0)).filter(|(_, id)| !id.is_empty());
+        // Most turns have one call, and then need no set.
+        let (first, mut seen) = (ids.next().map(|(_, id)| id), HashSet::default());
+        if let Some((at, _)) = ids.find(|&(_, id)| Some(id) == first || !seen.insert(id)) {
+            self.report(RepairKind::DuplicateId, at);
+        }
     }
 
     fn add_results(&mut self, turn: usize, results: Vec<(Option<&Placed>, Part)>, rules: Rules) {
@@ -117,24 +86,26 @@ impl Repaired {
     }
 
     /// Adds what the replies hold beside the results that were `paired`. Any other result becomes a note.
-    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>, rules: Rules) {
+    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>, late: &Late, rules: Rules) {
         let (mut result, first) = (0, self.messages.len());
         let mut after_results = self.messages.last().is_some_and(|(_, last)| last.role() == Role::User);
-        for (at, message) in replies {
-            let mut parts = Vec::new();
-            for part in message.parts() {
-                if !self.is_due(part) {
+        for placed @ (at, message) in replies {
+            let (mut parts, results_before) = (Vec::new(), result);
+            for (place, part) in placed_parts(placed) {
+                if !late.is_due(place, part) {
                     parts.push(part.clone());
-                } else if !paired.contains(&result) {
+                    continue;
+                }
+                if !paired.contains(&result) {
                     self.report(RepairKind::OrphanResult, *at);
                     let entry = Entry::new(Source::Output, part.text().clone());
                     parts.push(Part::new(Kind::Note, note::fence(&entry.to_string(), false, None)));
                 }
-                result += usize::from(self.is_due(part));
+                result += 1;
             }
             // Results go before all text.
             parts.sort_by_key(|part| !part.is_result());
-            let untouched = !message.parts().iter().any(|part| self.is_due(part));
+            let untouched = result == results_before;
             match message.role() {
                 _ if parts.is_empty() && !untouched => continue,
                 // Text that shared the results' message goes on sharing it, where the provider likes that.
@@ -151,9 +122,13 @@ impl Repaired {
 }
 
 /// The wanted parts, and beside them the place of each one's message.
-fn parts_of(messages: &[Placed], wanted: impl Fn(&Part) -> bool) -> (Vec<usize>, Vec<&Part>) {
-    let parts = messages.iter().enumerate().flat_map(|(at, (_, message))| message.parts().iter().map(move |p| (at, p)));
-    parts.filter(|(_, part)| wanted(part)).unzip()
+fn parts_of(messages: &[Placed], wanted: impl Fn(Place, &Part) -> bool) -> (Vec<usize>, Vec<&Part>) {
+    let parts = messages.iter().enumerate().flat_map(|(at, placed)| placed_parts(placed).map(move |part| (at, part)));
+    parts.filter_map(|(at, (place, part))| wanted(place, part).then_some((at, part))).unzip()
+}
+
+fn placed_parts((at, message): &Placed) -> impl Iterator<Item = (Place, &Part)> {
+    message.parts().iter().enumerate().map(|(place, part)| ((*at, place), part))
 }
 
 fn interrupted(call: &Part) -> Part {

@@ -5,9 +5,8 @@ mod calls;
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
-use crate::{Kind, Message, Part, Repair, RepairKind, Role, Rules, Thinking, note};
+use super::running::Late;
+use crate::{Kind, Message, Repair, RepairKind, Role, Rules, Thinking, note};
 
 /// A message, after its index in the input.
 type Placed = (usize, Arc<Message>);
@@ -17,15 +16,12 @@ pub(crate) struct Repaired {
     pub(crate) messages: Vec<Placed>,
     pub(crate) repairs: Vec<Repair>,
     pub(super) thinking_removed: usize,
-    /// The ids of the calls that were left running. Their results may come at any time.
-    running: HashSet<String>,
-    /// Results that follow a running one in their own round, by address.
-    follow_ups: HashSet<*const Part>,
 }
 
 pub(crate) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
     let mut out = Repaired { messages: Vec::with_capacity(input.len()), ..Repaired::default() };
     let filled = out.without_blanks(input, rules);
+    let late = Late::among(filled.iter().map(|(at, message)| (*at, &**message)));
     let is_model = |(_, message): &Placed| message.role() == Role::Assistant;
     // Each round is a model turn and all that comes before the next one.
     let mut rounds = filled.chunk_by(|a, b| is_model(a) || !is_model(b)).peekable();
@@ -33,7 +29,7 @@ pub(crate) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
         let (turn, replies) = round.split_at(round.iter().take_while(|placed| is_model(placed)).count());
         let last = rounds.peek().is_none();
         let turn = if rules.itemized { out.without_lone_reasoning(turn) } else { turn };
-        out.add_round(turn, replies, last, rules);
+        out.add_round(turn, replies, last, &late, rules);
     }
     // Where the model may speak first, it still must not come to do so through a repair.
     if rules.opens_with_user
