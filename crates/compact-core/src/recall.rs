@@ -1,6 +1,7 @@
 //! Getting back what compaction left out.
 
 use foldhash::HashSet;
+use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::note::{Entry, Source};
@@ -62,13 +63,14 @@ fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, mete
     for passage in entries.flat_map(passages_of) {
         let lower = passage.text.to_lowercase();
         // The word as it was typed counts twice.
-        let count = |(any_case, typed): &(String, &str)| match lower.matches(any_case).count() {
+        let count = |(any_case, typed): &(String, &str)| match memmem::find_iter(lower.as_bytes(), any_case).count() {
             0 => 0.0,
             found => (found + passage.text.matches(typed).count()) as f64,
         };
         total += 1.0;
-        if terms.iter().any(|(any_case, _)| lower.contains(any_case)) {
-            passages.push((terms.iter().map(count).collect::<Vec<_>>(), passage));
+        let counts: Vec<_> = terms.iter().map(count).collect();
+        if counts.iter().any(|&count| count > 0.0) {
+            passages.push((counts, passage));
         }
     }
     let rarity = |term: usize| {
@@ -87,15 +89,12 @@ fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, mete
     let more = Entry::new(Source::Omitted, "more matches").to_string();
     left = left.saturating_sub(meter.text(&more));
     for passage in ranked.iter().map(|(at, _)| &passages[*at].1).filter(|passage| seen.insert(&passage.text)) {
-        let mut rendered = passage.to_string();
-        if meter.text(&rendered) > left {
-            if !found.is_empty() {
-                return found + &more;
-            }
-            rendered = narrowed(passage, &terms, |text| meter.text(text) <= left);
+        let rendered = passage.to_string();
+        match left.checked_sub(meter.text(&rendered)) {
+            Some(after) => (found, left) = (found + &rendered, after),
+            None if found.is_empty() => (found, left) = (narrowed(passage, &terms, |text| meter.text(text) <= left), 0),
+            None => return found + &more,
         }
-        left = left.saturating_sub(meter.text(&rendered));
-        found += &rendered;
     }
     found
 }

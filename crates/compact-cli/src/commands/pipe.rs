@@ -99,14 +99,12 @@ impl Pipe {
         });
 
         let (tenant, history) = (&compactor.options().tenant, &request.conversation().messages);
-        let last = || self.receipts.last(tenant, history);
-        let refused = line.too_long.filter(|&too_long| too_long).and_then(|_| last());
-        if let Some(usage) = usage.transpose()?
-            && let Some(last) = last()
-        {
+        let (usage, too_long) = (usage.transpose()?, line.too_long == Some(true));
+        let last = (usage.is_some() || too_long).then(|| self.receipts.last(tenant, history)).flatten();
+        if let Some((last, usage)) = last.zip(usage) {
             compactor.observe(&last, usage).await;
         }
-        let compacted = match refused {
+        let compacted = match last.filter(|_| too_long) {
             Some(refused) => compactor.deeper(&request, &refused).await?,
             None => compactor.compact(&request).await?,
         };

@@ -21,9 +21,10 @@ pub(crate) struct Edits {
 }
 
 impl Edits {
-    pub(super) fn drops(&self, part: usize) -> bool {
+    /// The index of the gap that a part is in, if it is dropped.
+    pub(super) fn gap_of(&self, part: usize) -> Option<usize> {
         let next = self.gaps.partition_point(|gap| gap.parts.end <= part);
-        self.gaps.get(next).is_some_and(|gap| gap.parts.contains(&part))
+        self.gaps.get(next)?.parts.contains(&part).then_some(next)
     }
 
     /// No edit but the removal of the bound thinking from this part to the end.

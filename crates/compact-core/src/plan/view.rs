@@ -74,7 +74,7 @@ impl View {
             part.kind == Kind::Reasoning && history.rules.thinking == Thinking::Bound && edits.edited.contains(&id)
         };
         let marks = cache_marks(history, edits);
-        let (mut gaps, mut notes) = (edits.gaps.iter().peekable(), edits.gaps.iter().zip(marks).peekable());
+        let mut notes = edits.gaps.iter().zip(marks).peekable();
         let (mut placed, mut id, mut seam) = (Vec::new(), 0, false);
         for (at, message) in history.messages().iter().enumerate() {
             let origin = history.origin(at);
@@ -104,13 +104,12 @@ impl View {
                     });
                     seam = true;
                 }
-                while gaps.next_if(|gap| gap.parts.end <= id).is_some() {}
-                if gaps.peek().is_some_and(|gap| gap.parts.start <= id) {
+                if edits.gap_of(id).is_some() {
                     kept.get_or_insert_with(so_far);
                 } else if voided(id, part) {
                     kept.get_or_insert_with(so_far);
                     self.thinking_removed += 1;
-                } else if let Some(call) = history.earlier_call(id).filter(|call| edits.drops(call.id)) {
+                } else if let Some(call) = history.earlier_call(id).filter(|call| edits.gap_of(call.id).is_some()) {
                     let text = edits.rewrites.get(&id).map_or(part.text(), |new| &new.text);
                     kept.get_or_insert_with(so_far).push(part.rewrite(format!("{}\n{text}", reminder(&call)).into()));
                 } else if let Some(new) = edits.rewrites.get(&id) {
@@ -141,11 +140,10 @@ fn cache_marks<'h>(history: &'h History, edits: &Edits) -> Vec<Option<&'h Text>>
     let (mut marks, mut last_kept) = (vec![None; edits.gaps.len()], None);
     let parts = history.messages().iter().flat_map(|message| message.parts()).enumerate();
     for (id, part) in parts.filter(|(_, part)| part.mark().is_some()) {
-        let at = edits.gaps.partition_point(|gap| gap.parts.end <= id);
-        match edits.gaps.get(at) {
+        match edits.gap_of(id) {
             // Providers want marks in their order, so none may move up past one that stays.
-            Some(gap) if gap.parts.contains(&id) => marks[at] = part.mark().filter(|_| last_kept < Some(gap.at)),
-            _ => last_kept = Some(id),
+            Some(gap) => marks[gap] = part.mark().filter(|_| last_kept < Some(edits.gaps[gap].at)),
+            None => last_kept = Some(id),
         }
     }
     marks
