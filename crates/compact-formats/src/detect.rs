@@ -20,6 +20,8 @@ pub(crate) struct Parsed {
     /// The one format that has such a message.
     pub(crate) owner: Option<Format>,
     pub(crate) mended: [Option<RepairKind>; 2],
+    /// If its list of calls is empty, the same without that list.
+    pub(crate) without_calls: Option<Arc<Message>>,
     /// Whether it only points at an item that the server holds.
     pub(crate) is_reference: bool,
 }
@@ -57,8 +59,12 @@ pub(crate) fn message(raw: Text) -> Result<Parsed, Fault> {
             return Err("a tool call has no id".into());
         }
     }
+    let is_reference = crate::dialects::is_reference(&fields);
+    let has_empty_calls = !parts.iter().any(Part::is_call) && fields.has("tool_calls");
     let message = Arc::new(Message::new(role, parts).read_from(json.0, bond));
-    Ok(Parsed { raw, message, owner, mended: [surrogate, case], is_reference: crate::dialects::is_reference(&fields) })
+    let without_calls = (has_empty_calls && role == Role::Assistant)
+        .then(|| Arc::new((*message).clone().read_from(fields.without("tool_calls").json().0, bond)));
+    Ok(Parsed { raw, message, owner, mended: [surrogate, case], without_calls, is_reference })
 }
 
 /// System text or tool definitions, as a message that is only ever counted.
@@ -80,7 +86,7 @@ pub(crate) fn preamble(raw: Text) -> Result<Parsed, Fault> {
         None => json.text()?,
     };
     let message = Arc::new(Message::new(Role::System, vec![Part::new(Kind::Text, text)]));
-    Ok(Parsed { raw, message, owner: None, mended: [None; 2], is_reference: false })
+    Ok(Parsed { raw, message, owner: None, mended: [None; 2], without_calls: None, is_reference: false })
 }
 
 fn clean(raw: &Text) -> Json {

@@ -1,6 +1,6 @@
 //! What the engine needs from the fields beside a request's history.
 
-use compact_core::{Conversation, Error, Repair, Result};
+use compact_core::{Conversation, Error, Repair, RepairKind, Result};
 
 use crate::detect::{self, Parsed};
 use crate::json::{Json, Object};
@@ -27,6 +27,8 @@ const PREAMBLE: [&str; 15] = [
 const SERVER_STATE: [&str; 4] = ["previous_response_id", "conversation", "cachedContent", "cached_content"];
 const OUTPUT_LIMIT: [&str; 5] =
     ["max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"];
+/// Models whose APIs refuse `"tool_calls": []`, which other servers put in each reply.
+const REFUSE_EMPTY_CALLS: [&str; 6] = ["gpt-", "chatgpt", "o1", "o3", "o4", "qwen"];
 
 /// The conversation, still without its format's rules.
 pub(crate) fn conversation(fields: &Object, messages: &[Parsed], memo: &Memo) -> Result<Conversation> {
@@ -37,10 +39,15 @@ pub(crate) fn conversation(fields: &Object, messages: &[Parsed], memo: &Memo) ->
     let settings = ["generationConfig", "generation_config", "config", "inferenceConfig"].map(|key| fields.object(key));
     let scopes = || std::iter::once(fields).chain(&settings);
     let stateful = scopes().any(|scope| scope.any(&SERVER_STATE).is_some()) || messages.iter().any(|m| m.is_reference);
-    let repairs = messages
-        .iter()
-        .enumerate()
-        .flat_map(|(message, parsed)| parsed.mended.into_iter().flatten().map(move |kind| Repair { kind, message }));
+    let model = fields.any(&["model", "modelId"]).and_then(|(_, model)| model.string()).map(|model| model.to_string());
+    let is_strict = model.as_ref().is_some_and(|model| REFUSE_EMPTY_CALLS.iter().any(|name| model.starts_with(name)));
+    let mut repairs = Vec::new();
+    let messages = messages.iter().enumerate().map(|(message, parsed)| {
+        let tidied = parsed.without_calls.as_ref().filter(|_| is_strict);
+        let kinds = parsed.mended.into_iter().flatten().chain(tidied.map(|_| RepairKind::Empty));
+        kinds.for_each(|kind| repairs.push(Repair { kind, message }));
+        tidied.unwrap_or(&parsed.message).clone()
+    });
     Ok(Conversation {
         preamble: PREAMBLE
             .iter()
@@ -48,13 +55,13 @@ pub(crate) fn conversation(fields: &Object, messages: &[Parsed], memo: &Memo) ->
             .filter(is_read)
             .map(read)
             .collect::<Result<_>>()?,
-        model: fields.any(&["model", "modelId"]).and_then(|(_, model)| model.string()).map(|model| model.to_string()),
+        model,
         output_limit: scopes()
             .find_map(|scope| scope.any(&OUTPUT_LIMIT)?.1.text().ok()?.parse().ok())
             .map(|limit: f64| limit as usize),
         hands_off: stateful.then_some("the request continues a history that the provider holds"),
-        repairs: repairs.collect(),
-        messages: messages.iter().map(|parsed| parsed.message.clone()).collect(),
+        messages: messages.collect(),
+        repairs,
         ..Conversation::default()
     })
 }

@@ -64,7 +64,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn eat(&mut self, wanted: char) -> bool {
+    pub(crate) fn eat(&mut self, wanted: char) -> bool {
         let found = self.rest().starts_with(wanted);
         self.at += usize::from(found);
         found

@@ -1,12 +1,13 @@
 //! Claude Code sessions: a tree of records, of which one branch is the conversation.
 
-use compact_core::Result;
+use compact_core::{Error, Result};
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 /// What we need of a record.
 struct Record {
     parent: Option<String>,
+    session: Option<String>,
     side_chain: bool,
     is_summary: bool,
     turn: Option<Turn>,
@@ -30,6 +31,7 @@ pub(super) fn request(log: impl Iterator<Item = Result<Value>>) -> Result<Value>
         }
     }
     let branch = last_branch(&records, &places);
+    refuse_other_sessions(&records, &branch)?;
     let on_branch =
         || records.iter().zip(&branch).filter(|(_, on)| **on).filter_map(|(record, _)| record.turn.as_ref());
     // Parallel calls and their results fork, so the branch alone misses some of them.
@@ -92,9 +94,21 @@ fn record(mut value: Value) -> Record {
     });
     Record {
         parent: text(&value["parentUuid"]).or(text(&value["logicalParentUuid"])),
+        session: text(&value["sessionId"]),
         side_chain: value["isSidechain"] == true,
         is_summary: value["isCompactSummary"] == true,
         turn: blocks.map(|blocks| Turn { reply, model: message["model"].clone(), blocks }),
+    }
+}
+
+/// Of logs that were joined into one file, the branch would cover only the last.
+fn refuse_other_sessions(records: &[Record], branch: &[bool]) -> Result<()> {
+    let read: HashSet<_> = records.iter().zip(branch).filter(|(_, on)| **on).map(|(r, _)| &r.session).collect();
+    let opens_another =
+        |r: &Record| r.parent.is_none() && !r.side_chain && r.session.is_some() && !read.contains(&r.session);
+    match records.iter().any(opens_another) {
+        true => Err(Error::Input("the log holds more than one session; a file holds one conversation".into())),
+        false => Ok(()),
     }
 }
 

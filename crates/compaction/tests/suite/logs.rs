@@ -44,6 +44,17 @@ fn a_claude_code_log_gives_its_last_branch() {
 }
 
 #[test]
+fn two_sessions_in_one_file_are_refused_unless_one_resumes_the_other() {
+    let log = |parent| {
+        let mut records = [record(1, 0, "user", "", json!("One.")), record(2, parent, "user", "", json!("Two."))];
+        (records[0]["sessionId"], records[1]["sessionId"]) = (json!("a"), json!("b"));
+        format!("{}\n{}", records[0], records[1])
+    };
+    assert!(Request::parse(&log(0)).unwrap_err().to_string().contains("more than one session"));
+    assert_eq!(Request::parse(&log(1)).unwrap().conversation().messages.len(), 2);
+}
+
+#[test]
 fn a_codex_log_gives_its_items_less_what_was_rolled_back() {
     let (items, event) =
         (tool_loop(2, 10).messages(OpenAiResponses), |payload| json!({"type": "event_msg", "payload": payload}));
