@@ -24,7 +24,7 @@ fn main() {
     let (request, runtime) =
         (Transcript::synthetic(9, 228).request(Format::OpenAiChat), tokio::runtime::Runtime::new().unwrap());
     let [one, eight] = [1, 8].map(|concurrency| {
-        let stage = Stage::new(Segmented { concurrency, ..Segmented::default() });
+        let stage = Stage::new(Segmented { concurrency: Some(concurrency), ..Segmented::default() });
         let compactor = Compactor::builder(Budget::Tokens(100_000))
             .tokenizer(Encoding::O200k)
             .stage(stage)

@@ -49,4 +49,8 @@ impl Model for Remote {
     fn name(&self) -> &str {
         self.client.name()
     }
+
+    fn concurrency(&self) -> Option<usize> {
+        self.client.concurrency()
+    }
 }

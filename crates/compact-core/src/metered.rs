@@ -29,4 +29,8 @@ impl Model for Metered<'_> {
     fn name(&self) -> &str {
         self.model.name()
     }
+
+    fn concurrency(&self) -> Option<usize> {
+        self.model.concurrency()
+    }
 }

@@ -17,6 +17,11 @@ pub trait Model: Send + Sync {
     fn name(&self) -> &str {
         "model"
     }
+
+    /// How many calls it should be sent at a time, if it can't take many.
+    fn concurrency(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// One user message, with no tools and no prefill.
@@ -95,7 +100,10 @@ pub enum ModelError {
         /// The delay that it asked for.
         retry_after: Option<Duration>,
     },
-    /// The server failed, hung or answered garbage. Try later.
+    /// No whole reply came in time. More calls would wait as long.
+    #[error("the model did not finish its reply in time; raise the timeout, or lower max_output")]
+    TimedOut,
+    /// The server failed or answered garbage. Try later.
     #[error("the model is unavailable: {message}")]
     Unavailable {
         /// What happened.

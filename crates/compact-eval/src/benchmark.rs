@@ -58,10 +58,13 @@ pub struct Benchmark {
 }
 
 impl Benchmark {
+    /// The default for [`min_tokens`](Self::min_tokens).
+    pub const MIN_TOKENS: usize = 12_000;
+
     /// The defaults for a mode.
     pub fn new(mode: Mode) -> Self {
         let target = if matches!(mode, Mode::Once(_)) { 1.0 } else { Options::TARGET };
-        Self { mode, prices: Prices::default(), target, min_tokens: 12_000 }
+        Self { mode, prices: Prices::default(), target, min_tokens: Self::MIN_TOKENS }
     }
 
     /// Measures on all cores. `progress` gets the requests done and their total.

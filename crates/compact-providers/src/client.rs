@@ -1,6 +1,6 @@
 //! The HTTP client that all providers share.
 
-use std::error::Error as _;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use crate::failure::Failure;
-use crate::{Provider, apis};
+use crate::{Provider, apis, http};
 
 /// A server that asks for a longer wait than this gets no retry.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -112,6 +112,14 @@ impl Model for Client {
     fn name(&self) -> &str {
         &self.name
     }
+
+    /// A local server often answers one call at a time, and the others would time out in its queue.
+    fn concurrency(&self) -> Option<usize> {
+        let host = self.url.host_str()?.trim_matches(['[', ']']);
+        let is_here =
+            host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || ip.is_unspecified());
+        (is_here || self.settings.provider == Provider::Ollama).then_some(1)
+    }
 }
 
 impl ClientBuilder {
@@ -142,8 +150,7 @@ impl ClientBuilder {
             |name: &&str| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty());
         let base = self.base_url.take().or_else(|| variable(&facts.url_variable?)).or(facts.base_url.map(String::from));
         let base = base.ok_or_else(|| Error::Settings("a compatible server needs a base URL".into()))?;
-        let url = Url::parse(&base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or_else(|| Error::Settings("the base URL must start with http:// or https://".into()))?;
+        let mut url = http::url("the base URL", &base)?;
         let official = facts.base_url.and_then(|own| Url::parse(own).ok()).is_some_and(|own| own.host() == url.host());
         let mut path = apis::path(self.provider, &self.model);
         // People give the URL both with and without its version.
@@ -157,10 +164,7 @@ impl ClientBuilder {
         if let (None, true, [.., variable]) = (&self.key, official, facts.key_variables) {
             return Err(Error::Settings(format!("{} needs a key: set {variable}", facts.name)));
         }
-        let http =
-            reqwest::Client::builder().default_headers(self.headers()?).redirect(reqwest::redirect::Policy::none());
-        let http = http.connect_timeout(Duration::from_secs(10)).timeout(self.timeout).build();
-        let http = http.map_err(|error| Error::Settings(format!("the HTTP client could not start: {error}")))?;
+        let http = http::client(reqwest::Client::builder().default_headers(self.headers()?).timeout(self.timeout))?;
         Ok(Client { http, url, name: format!("{}/{}", facts.name, self.model), official, settings: self })
     }
 
@@ -185,9 +189,9 @@ impl ClientBuilder {
     }
 }
 
-/// reqwest's own message says little, and its URL may hold a password.
 fn transport(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    Failure::transport(if error.is_timeout() { "timed out".into() } else { cause.unwrap_or(&error).to_string() })
+    match error.is_timeout() && !error.is_connect() {
+        true => Failure { error: ModelError::TimedOut, retry: true },
+        false => Failure::transport(http::cause(error)),
+    }
 }

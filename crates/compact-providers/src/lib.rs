@@ -14,6 +14,8 @@
 mod apis;
 mod client;
 mod failure;
+#[doc(hidden)]
+pub mod http;
 mod provider;
 
 pub use client::{Client, ClientBuilder};

@@ -123,21 +123,26 @@ async fn case_19_each_api_is_asked_and_read_in_its_own_terms() {
 }
 
 #[tokio::test]
-async fn a_server_that_hangs_resets_or_answers_garbage_is_unavailable() {
+async fn a_server_that_hangs_resets_or_answers_garbage_is_an_error() {
     let cut_short = "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{".to_owned();
     for provider in ALL {
-        for answer in [
-            HANG.into(),
-            String::new(),
-            "\0\u{1}".into(),
-            cut_short.clone(),
-            http(200, "", "<html>"),
-            http(200, "", "{}"),
-        ] {
+        for answer in [String::new(), "\0\u{1}".into(), cut_short.clone(), http(200, "", "<html>"), http(200, "", "{}")]
+        {
             let (reply, _) = ask(provider, vec![answer], 0).await;
             assert!(matches!(reply, Err(ModelError::Unavailable { .. })), "{provider:?} {reply:?}");
         }
+        assert_eq!(ask(provider, vec![HANG.into()], 0).await.0.unwrap_err(), ModelError::TimedOut);
     }
+}
+
+#[test]
+fn a_local_server_is_sent_one_call_at_a_time() {
+    let concurrency = |provider, url| Client::builder(provider, "m").base_url(url).build().unwrap().concurrency();
+    for url in ["http://127.0.0.1:8080/v1", "http://LOCALHOST", "http://[::1]:1", "http://0.0.0.0:1"] {
+        assert_eq!(concurrency(Provider::Compatible, url), Some(1), "{url}");
+    }
+    assert_eq!(concurrency(Provider::Ollama, "http://gpu.example"), Some(1));
+    assert_eq!(concurrency(Provider::Compatible, "http://localhost.example"), None);
 }
 
 #[tokio::test]

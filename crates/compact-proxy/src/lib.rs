@@ -56,8 +56,8 @@ impl Proxy {
     pub fn new(upstream: &str, compactor: Compactor) -> Result<Self> {
         Ok(Self {
             upstream: Upstream::new(upstream)?,
-            compactor: // A late summary must never be the reason that a request goes uncompacted.
-compactor.with(|options| (options.prepared_only, options.strict) = (true, false)),
+            // A late summary must never be the reason that a request goes uncompacted.
+            compactor: compactor.with(|options| (options.prepared_only, options.strict) = (true, false)),
             shadow: false,
             ahead: Ahead::new(Duration::ZERO),
             accepted: quick_cache::sync::Cache::new(10_000),

@@ -1,10 +1,9 @@
 //! The one server that the proxy talks to.
 
-use std::time::Duration;
-
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use compaction::{Error, Result};
+use compaction::Result;
+use compaction::providers::http;
 use reqwest::{Body, Url};
 
 /// Headers that concern one connection only.
@@ -30,13 +29,8 @@ pub(crate) struct Upstream {
 
 impl Upstream {
     pub(crate) fn new(base: &str) -> Result<Self> {
-        let base = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base = base.ok_or_else(|| Error::Settings("the upstream must start with http:// or https://".into()))?;
-        // A redirect is the client's to follow, and a reply may take as long as the client will wait.
-        let http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10));
-        Ok(Self { base, http: http.build().map_err(|error| Error::Settings(error.to_string()))? })
+        // A reply may take as long as the client will wait.
+        Ok(Self { base: http::url("the upstream", base)?, http: http::client(reqwest::Client::builder())? })
     }
 
     /// Dropping the future, or the reply, cancels the call.
@@ -46,12 +40,8 @@ impl Upstream {
         headers.remove(header::EXPECT);
         let mut request = reqwest::Request::new(head.method.clone(), self.url(head)?);
         (*request.headers_mut(), *request.body_mut()) = (headers, body);
-        self.http.execute(request).await.map_err(|error| {
-            // The URL can hold a key.
-            let error = error.without_url();
-            let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-            (StatusCode::BAD_GATEWAY, format!("the upstream did not answer: {}", cause.unwrap_or(&error)))
-        })
+        let refusal = |error| (StatusCode::BAD_GATEWAY, format!("the upstream did not answer: {}", http::cause(error)));
+        self.http.execute(request).await.map_err(refusal)
     }
 
     /// Only the path and the query come from the client, so nothing that it sends can change the host.

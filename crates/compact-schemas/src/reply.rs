@@ -80,7 +80,7 @@ fn without_wrapping(answer: &str) -> &str {
     answer.trim_end().rsplit_once("\n\n").filter(|(_, last)| signs_off(last)).map_or(answer, |(body, _)| body)
 }
 
-fn without_thinking(reply: &str) -> &str {
+pub(crate) fn without_thinking(reply: &str) -> &str {
     let reply = reply.trim();
     for tag in ["think", "thinking", "reasoning", "analysis"] {
         if let Some(rest) = reply.strip_prefix(&format!("<{tag}>")) {

@@ -9,6 +9,7 @@ use compact_core::{Completion, Error, Finish, Meter, Model, ModelError, Prompt, 
 use serde_json::Value;
 
 use crate::pieces::Unread;
+use crate::reply::without_thinking;
 use crate::summarizer::now;
 use crate::{AnySchema, Summarizer, Unusable, grounding};
 
@@ -106,7 +107,7 @@ impl<'a> Session<'a> {
             if reply.usage.is_some_and(|usage| usage.input > 0 && usage.input < size * 2 / 5 && size > 2048) {
                 return Err(ModelError::ContextOverflow("the server read only part of the prompt".into()).into());
             }
-            if reply.finish == Finish::CutOff {
+            if reply.finish == Finish::CutOff && !self.ran_on(&reply, limit) {
                 max_output = (2 * max_output).min(self.window.load(Relaxed).saturating_sub(size)).max(max_output);
             }
             match self.judge(&reply, transcript, limit) {
@@ -132,7 +133,8 @@ impl<'a> Session<'a> {
         match &reply {
             Ok(_) | Err(ModelError::ContextOverflow(_)) => self.failures.store(0, Relaxed),
             Err(error) => {
-                let hopeless = matches!(error, ModelError::Unauthorized(_) | ModelError::QuotaSpent(_));
+                let hopeless =
+                    matches!(error, ModelError::Unauthorized(_) | ModelError::QuotaSpent(_) | ModelError::TimedOut);
                 if hopeless || self.failures.fetch_add(1, Relaxed) + 1 >= OUTAGE {
                     self.fatal.get_or_init(|| error.clone());
                 }
@@ -145,6 +147,7 @@ impl<'a> Session<'a> {
         match &reply.finish {
             Finish::Done if reply.text.trim().is_empty() => return Err("it was empty".into()),
             Finish::Done => {}
+            Finish::CutOff if self.ran_on(reply, limit) => return Err("it was far too long".into()),
             Finish::CutOff => return Err("it was cut off before its end".into()),
             Finish::Unusable(reason) => return Err(Unusable(format!("it ended with {reason:?}"))),
         }
@@ -167,6 +170,11 @@ impl<'a> Session<'a> {
             size if size > limit => Err(Unusable(format!("it was {}% too long", (size - limit) * 100 / limit + 1))),
             _ => Ok((data, text)),
         }
+    }
+
+    /// Whether the answer itself used up the room. More room helps only a model that spent it on reasoning.
+    fn ran_on(&self, reply: &Completion, limit: usize) -> bool {
+        self.meter.text(without_thinking(&reply.text)) > 2 * limit
     }
 
     fn out_of_calls(&self) -> Error {

@@ -41,7 +41,7 @@ pub struct Summarizer {
     pub recent_messages: usize,
     /// The summarizing model's context window.
     pub window: usize,
-    /// The most tokens that it may write in one call, reasoning included. A reply that is cut off gets twice that.
+    /// The most tokens that it may write in one call, reasoning included. If reasoning uses them up, it gets more.
     pub max_output: usize,
     /// The most calls in one compaction, retries included.
     pub max_calls: usize,

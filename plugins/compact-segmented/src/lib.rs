@@ -6,7 +6,7 @@
 //! use compact_core::Stage;
 //! use compact_segmented::Segmented;
 //!
-//! let stage = Stage::new(Segmented { concurrency: 4, ..Segmented::default() });
+//! let stage = Stage::new(Segmented { concurrency: Some(4), ..Segmented::default() });
 //! assert_eq!(stage.name(), "segmented");
 //! ```
 
@@ -24,8 +24,8 @@ use writer::{Told, Writer};
 pub struct Segmented {
     /// A segment ends at the first step boundary after this many tokens, or after a quarter of the budget.
     pub segment_tokens: usize,
-    /// The most model calls at a time.
-    pub concurrency: usize,
+    /// The most model calls at a time. The default is what the model asks for, or else 8.
+    pub concurrency: Option<usize>,
     /// How each summary is asked for.
     #[serde(flatten)]
     pub summarizer: Summarizer,
@@ -33,7 +33,7 @@ pub struct Segmented {
 
 impl Default for Segmented {
     fn default() -> Self {
-        Self { segment_tokens: 12_000, concurrency: 8, summarizer: Summarizer::default() }
+        Self { segment_tokens: 12_000, concurrency: None, summarizer: Summarizer::default() }
     }
 }
 
@@ -78,7 +78,7 @@ impl Strategy for Segmented {
 
     fn check(&self) -> Result<()> {
         match self.concurrency {
-            0 => Err(Error::Settings("segmented.concurrency must be at least 1".into())),
+            Some(0) => Err(Error::Settings("segmented.concurrency must be at least 1".into())),
             _ => self.summarizer.check(),
         }
     }

@@ -11,6 +11,7 @@ use crate::Segmented;
 const GROUP: usize = 4;
 /// An entry's label and handle.
 const LABEL: usize = 12;
+const CONCURRENCY: usize = 8;
 
 pub(crate) const NOT_READY: &str = "the summary is not ready";
 
@@ -25,6 +26,7 @@ pub(crate) struct Writer<'a, 'cx> {
     settings: &'a Segmented,
     cx: &'a Context<'cx>,
     session: Session<'a>,
+    concurrency: usize,
     room: usize,
     /// The size of one summary.
     limit: usize,
@@ -38,7 +40,9 @@ impl<'a, 'cx> Writer<'a, 'cx> {
         room: usize,
     ) -> Result<Self> {
         let limit = (settings.size(cx) / 12).max(600).min(room.saturating_sub(LABEL));
-        Ok(Self { settings, cx, session: Session::new(&settings.summarizer, model, cx.meter())?, room, limit })
+        let session = Session::new(&settings.summarizer, model, cx.meter())?;
+        let concurrency = settings.concurrency.or(model.concurrency()).unwrap_or(CONCURRENCY).max(1);
+        Ok(Self { settings, cx, session, concurrency, room, limit })
     }
 
     /// Summaries that fit the room, oldest first, and what went wrong on the way.
@@ -104,7 +108,7 @@ impl<'a, 'cx> Writer<'a, 'cx> {
     async fn write_all(&self, jobs: Vec<(Vec<Entry>, Vec<Step<'cx>>)>) -> Vec<Result<Option<Told<'cx>>, String>> {
         let jobs: Vec<_> =
             jobs.into_iter().enumerate().map(|(at, (entries, steps))| self.write(at, entries, steps)).collect();
-        let mut written: Vec<_> = stream::iter(jobs).buffer_unordered(self.settings.concurrency.max(1)).collect().await;
+        let mut written: Vec<_> = stream::iter(jobs).buffer_unordered(self.concurrency).collect().await;
         written.sort_by_key(|(at, _)| *at);
         written.into_iter().map(|(_, result)| result).collect()
     }

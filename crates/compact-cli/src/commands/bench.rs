@@ -7,7 +7,7 @@ use compact_eval::{Benchmark, Contender, Corpus, Mode, Prices, Results};
 use compaction::{Budget, Builder, Error, Registration};
 use indicatif::ProgressBar;
 
-use crate::settings::{Modelling, Reading, Settings, usage};
+use crate::settings::{Modelling, Reading, Settings, summarizes, usage};
 use crate::{files, print};
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "R,R", value_delimiter = ',', default_value = "0.1,0.2,0.4")]
     shares: Vec<f64>,
     /// once: leave out shorter histories
-    #[arg(long, value_name = "N", default_value_t = 12_000)]
+    #[arg(long, value_name = "N", default_value_t = Benchmark::MIN_TOKENS)]
     min_tokens: usize,
     /// replay: the history's budgets, in tokens
     #[arg(long, value_name = "N,N", value_delimiter = ',', default_value = "16000")]
@@ -43,7 +43,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "R")]
     target: Option<f64>,
     /// Cache read, cache write, summarizer input and summarizer output, as multiples of the input price
-    #[arg(long, value_name = "R,R,R,R", value_delimiter = ',', default_value = "0.1,1.25,1,5")]
+    #[arg(long, value_name = "R,R,R,R", value_delimiter = ',', default_values_t = default_prices())]
     prices: Vec<f64>,
     /// Save the results as JSON; - prints them in place of the table
     #[arg(long, value_name = "FILE")]
@@ -108,6 +108,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
 }
 
+fn default_prices() -> [f64; 4] {
+    let Prices { cache_read, cache_write, summarizer_input, summarizer_output } = Prices::default();
+    [cache_read, cache_write, summarizer_input, summarizer_output]
+}
+
 fn benchmark(args: &Args, settings: &Settings) -> Result<Benchmark> {
     let [cache_read, cache_write, summarizer_input, summarizer_output] = args.prices[..] else {
         return Err(usage("--prices takes four numbers"));
@@ -128,8 +133,8 @@ fn benchmark(args: &Args, settings: &Settings) -> Result<Benchmark> {
 fn contenders(args: &Args, settings: &Settings) -> Result<Vec<Contender>> {
     let mut chains = if args.strategy.is_empty() { Vec::from_iter(settings.chain()) } else { args.strategy.clone() };
     if chains.is_empty() {
-        // A strategy that takes a schema is a summarizer, and says little without a model.
-        let model_free = Registration::all().into_iter().filter(|strategy| !strategy.defaults().contains_key("schema"));
+        // A summarizer says little without a model.
+        let model_free = Registration::all().into_iter().filter(|strategy| !summarizes(&strategy.defaults()));
         chains.extend(model_free.map(|strategy| strategy.name.to_owned()));
         chains.extend(settings.model.as_ref().map(|_| Builder::default_chain(true).join(",")));
     }

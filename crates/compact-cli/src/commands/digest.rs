@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use compaction::schemas::{OverviewAbstract, Summarizer};
+use compaction::schemas::OverviewAbstract;
 use compaction::{Budget, Error, History, Model, block_on};
 
 use crate::files::{self, Source};
@@ -36,9 +36,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let settings = Settings::load(&args.reading, (&args.modelling,))?;
     args.source.protect(args.output.as_deref())?;
     let (compactor, progress) = (settings.reading(Budget::Ratio(1.0))?.memory(0).build()?, crate::model::spinner());
-    let mut summarizer = serde_json::to_value(Summarizer::default())?;
-    settings.strategy_settings("summarize").into_iter().for_each(|(key, value)| summarizer[key] = value);
-    let summarizer: Summarizer = serde_json::from_value(summarizer)?;
+    let summarizer = settings.summarizer()?;
     let (model, earlier) = (settings.model(progress.clone())?, args.earlier.as_deref().map(earlier).transpose()?);
 
     let request = args.source.request(&compactor)?;

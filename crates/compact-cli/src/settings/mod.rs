@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use compaction::providers::{Client, Provider};
+use compaction::schemas::{AnySchema, Summarizer};
 use compaction::{Budget, Builder, Compactor, Encoding, Error, Format, Registration, Stage, Trigger};
 pub(crate) use flags::{Compacting, Modelling, Reading};
 use indicatif::ProgressBar;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::model::Remote;
 
@@ -59,6 +60,15 @@ enum Names {
 
 pub(crate) fn usage(message: impl Into<String>) -> anyhow::Error {
     Error::Settings(message.into()).into()
+}
+
+/// Whether a strategy with these defaults takes all that `[summarizer]` can set.
+pub(crate) fn summarizes(defaults: &Map<String, Value>) -> bool {
+    summarizer_defaults().keys().all(|key| defaults.contains_key(key))
+}
+
+fn summarizer_defaults() -> Map<String, Value> {
+    json!(Summarizer::default()).as_object().cloned().unwrap_or_default()
 }
 
 impl Settings {
@@ -124,34 +134,30 @@ impl Settings {
         Ok(Some(Remote::new(client.build()?, progress)))
     }
 
+    /// How to summarize outside a compaction.
+    pub(crate) fn summarizer(&self) -> Result<Summarizer> {
+        let settings = summarizer_defaults().into_iter().chain(self.strategy_settings("summarize"));
+        Ok(serde_json::from_value(settings.collect())?)
+    }
+
     /// A strategy's own table, with the shared settings that it takes.
-    pub(crate) fn strategy_settings(&self, name: &str) -> Map<String, Value> {
+    fn strategy_settings(&self, name: &str) -> Map<String, Value> {
         let mut own = self.strategies.get(name).cloned().unwrap_or_default();
         let defaults = Registration::all()
             .iter()
             .find(|found| found.name == name)
             .map(|found| found.defaults())
             .unwrap_or_default();
-        for (key, value) in self.summarizer.iter().filter(|_| defaults.contains_key("schema")) {
-            own.entry(key).or_insert_with(|| value.clone());
-        }
-        for (key, value) in [("schema", &self.schema), ("focus", &self.focus)] {
-            own.extend(value.as_deref().filter(|_| defaults.contains_key(key)).map(|value| (key.into(), value.into())));
-        }
-        if defaults.contains_key("concurrency") && self.is_model_local() {
-            own.entry("concurrency").or_insert(1.into());
+        if summarizes(&defaults) {
+            own = self.summarizer.clone().into_iter().chain(own).collect();
+            let named = [("schema", &self.schema), ("focus", &self.focus)];
+            own.extend(named.into_iter().filter_map(|(key, value)| Some((key.into(), value.as_deref()?.into()))));
         }
         // A variable can only hold a list as text.
         for (_, value) in own.iter_mut().filter(|(key, _)| defaults.get(*key).is_some_and(Value::is_array)) {
             *value = value.as_str().map_or(value.clone(), |list| list.split(',').map(str::trim).collect());
         }
         own
-    }
-
-    /// Such a server often answers one call at a time, and the others would time out in its queue.
-    fn is_model_local(&self) -> bool {
-        let is_loopback = |url: &str| ["//127.0.0.1", "//localhost", "//[::1]"].iter().any(|host| url.contains(host));
-        self.provider.as_deref() == Some("ollama") || self.base_url.as_deref().is_some_and(is_loopback)
     }
 
     fn stage(&self, name: &str) -> Result<Stage> {
@@ -163,7 +169,12 @@ impl Settings {
         if self.threshold.is_some() && self.size().is_none() {
             return Err(usage("threshold is a share of the window, so set window too"));
         }
-        self.schema.as_deref().map(compaction::schemas::AnySchema::named).transpose()?;
+        self.schema.as_deref().map(AnySchema::named).transpose()?;
+        let shared = summarizer_defaults();
+        if let Some(key) = self.summarizer.keys().find(|&key| !shared.contains_key(key)) {
+            let known = shared.keys().cloned().collect::<Vec<_>>().join(", ");
+            return Err(usage(format!("unknown setting summarizer.{key}; known: {known}")));
+        }
         self.strategies.keys().map(String::as_str).chain(["summarize"]).try_for_each(|name| self.stage(name).map(drop))
     }
 }

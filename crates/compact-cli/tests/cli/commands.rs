@@ -115,6 +115,16 @@ fn conversation_text_stays_text_on_a_page_and_in_a_terminal() {
 }
 
 #[test]
+fn the_explain_page_shows_only_the_ends_of_a_giant_part() {
+    let (folder, giant) = (Folder::new(), format!("FIRST {} LAST", "word ".repeat(200_000)));
+    let messages = [("user", "Go."), ("assistant", &giant), ("user", "More.")];
+    folder.write("in.json", json!(messages.map(|(role, text)| json!({"role": role, "content": text}))).to_string());
+    folder.run("run in.json --budget 500 --explain page.html").says(0, "compacted");
+    let page = folder.read("page.html");
+    assert!(page.len() < 300_000 && ["FIRST", "bytes are not shown", "LAST"].iter().all(|text| page.contains(text)));
+}
+
+#[test]
 fn digest_fuses_with_an_earlier_pair() {
     let folder = Folder::new();
     folder.run("digest in.json -o digest.json");

@@ -1,6 +1,9 @@
 //! Summarizing with a model that can't be trusted.
 
+use std::time::Duration;
+
 use compaction::schemas::{FiveField, Summarizer};
+use tokio::time::Instant;
 
 use crate::support::*;
 
@@ -105,13 +108,62 @@ fn case_21_22_23_24_29_an_unusable_reply_is_retried_and_then_covered_for() {
 }
 
 #[test]
-fn calls_are_bounded_and_stop_at_a_spent_quota() {
-    let request = tool_loop(100, 200).request(OpenAiChat);
-    let (spent, fine) =
-        (ScriptedModel::new(|_, _| Err(ModelError::QuotaSpent("no credit".into()))), ScriptedModel::obliging());
-    assert!(checked(&using("segmented", json!({}), &spent, 4000), &request).1.report.degraded);
+fn a_model_that_runs_on_gets_no_more_room() {
+    for (opening, grows) in [("", false), ("<think>", true)] {
+        let text = format!("{opening}{}", "It goes on. ".repeat(1000));
+        let model = ScriptedModel::new(move |_, _| Ok(Completion { finish: Finish::CutOff, ..text.clone().into() }));
+        run("summarize", &model, &tool_loop(30, 200));
+        let [first, second, _] = &model.prompts()[..] else { panic!("three tries") };
+        assert_eq!((second.max_output > first.max_output, !second.text.contains("far too long")), (grows, grows));
+    }
+}
+
+#[test]
+fn calls_are_bounded_and_stop_at_a_spent_quota_or_a_timeout() {
+    let (request, fine) = (tool_loop(100, 200).request(OpenAiChat), ScriptedModel::obliging());
     assert!(checked(&using("segmented", json!({"max_calls": 3}), &fine, 4000), &request).1.report.degraded);
-    assert_eq!((spent.prompts().len(), fine.prompts().len()), (1, 3));
+    assert_eq!(fine.prompts().len(), 3);
+    for error in [ModelError::QuotaSpent("no credit".into()), ModelError::TimedOut] {
+        let model = ScriptedModel::new(move |_, _| Err(error.clone()));
+        assert!(checked(&using("segmented", json!({}), &model, 4000), &request).1.report.degraded);
+        assert_eq!(model.prompts().len(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn segments_go_as_many_at_a_time_as_the_setting_or_else_the_model_says() {
+    struct Slow(Option<usize>);
+    #[async_trait]
+    impl Model for Slow {
+        async fn complete(&self, prompt: &Prompt) -> Result<Completion, ModelError> {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            Ok(ScriptedModel::summary(prompt, "Fine."))
+        }
+        fn concurrency(&self) -> Option<usize> {
+            self.0
+        }
+    }
+    for (setting, models, expected) in [(None, None, 8), (None, Some(1), 1), (Some(3), Some(1), 3)] {
+        let stage = Stage::new(Segmented { concurrency: setting, ..Segmented::default() });
+        let (compactor, started) = (builder(4000).stage(stage).model(Slow(models)).build().unwrap(), Instant::now());
+        let calls = compactor.compact(&tool_loop(100, 200).request(OpenAiChat)).await.unwrap().report.model_calls;
+        assert!(calls > 8 && started.elapsed().as_secs() as usize == calls.div_ceil(expected));
+    }
+}
+
+#[test]
+fn a_summary_from_a_larger_room_is_written_again_for_a_smaller_one() {
+    let model = ScriptedModel::new(|call, prompt| {
+        Ok(ScriptedModel::summary(prompt, &"It goes on. ".repeat(if call == 0 { 100 } else { 1 })))
+    });
+    let (compactor, request) = (using("segmented", json!({}), &model, 20_000), tool_loop(1, 21_000).assistant("Hm."));
+    let request = more_steps(request, 1..4, 10).request(OpenAiChat);
+    let sizes = [1.0, 0.02].map(|target| {
+        let report = &checked(&compactor.with(|options| options.target = target), &request).1.report.clone();
+        assert!(!report.degraded && report.model_calls == 1, "{report:?}");
+        report.summaries[0].text.len()
+    });
+    assert!(sizes[0] > 1000 && sizes[1] < 100);
 }
 
 #[test]
