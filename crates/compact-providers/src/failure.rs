@@ -18,6 +18,9 @@ const SPENT: [&str; 8] = [
     "tokens per day",
 ];
 
+/// Local servers answer 500 to a request that their template or their validation refuses.
+const OUR_FAULT: [&str; 2] = ["must alternate", "response_format"];
+
 /// A failed call.
 pub(crate) struct Failure {
     pub(crate) error: ModelError,
@@ -45,7 +48,9 @@ impl Failure {
             429 => ModelError::RateLimited { message, retry_after },
             _ if is_too_long(status, body) => ModelError::ContextOverflow(message),
             300..=399 => ModelError::Refused(format!("HTTP {status}: a redirect, which is never followed")),
-            408 | 409 | 500.. if !lower.contains("must alternate") => ModelError::Unavailable { message, retry_after },
+            408 | 409 | 500.. if !OUR_FAULT.iter().any(|words| lower.contains(words)) => {
+                ModelError::Unavailable { message, retry_after }
+            }
             _ => ModelError::Refused(message),
         };
         let passing = matches!(error, ModelError::RateLimited { .. } | ModelError::Unavailable { .. });

@@ -168,6 +168,16 @@ async fn case_15_only_passing_faults_are_retried() {
     }
 }
 
+#[tokio::test]
+async fn a_server_without_structured_output_is_asked_again_without_it() {
+    for status in [400, 422, 500] {
+        let refusal = http(status, "", json!({"error": {"message": "response_format: unknown type"}}));
+        let (reply, requests) = ask(Provider::Compatible, vec![refusal, done(Provider::Compatible)], 2).await;
+        let with_schema: Vec<_> = requests.iter().map(|(_, body)| body.to_string().contains("SCHEMA")).collect();
+        assert_eq!((&*reply.unwrap().text, with_schema), ("Done", vec![true, false]));
+    }
+}
+
 fn recorded(folder: &str) -> Vec<(String, Value)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/wire").join(folder);
     let paths = folder

@@ -30,9 +30,11 @@ impl Schema for FourSection {
     }
 
     fn check(self) -> Result<Self, Unusable> {
-        match says_something(&self.task) && says_something(&self.current_state) {
-            true => Ok(self),
-            false => Err("it has no text under the headings Task and Current State".into()),
+        match (says_something(&self.task), says_something(&self.current_state)) {
+            (true, true) => Ok(self),
+            (true, false) => Err("it has no text under the heading \"## Current State\"".into()),
+            (false, true) => Err("it has no text under the heading \"## Task\"".into()),
+            (false, false) => Err("it does not have the four headings, each with its text".into()),
         }
     }
 

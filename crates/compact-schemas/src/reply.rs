@@ -100,11 +100,14 @@ pub(crate) fn says_something(text: &str) -> bool {
 /// The headings that have text, as Markdown.
 pub(crate) fn markdown<'a>(sections: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let filled = sections.into_iter().filter(|(_, text)| !text.is_empty());
-    filled.map(|(heading, text)| format!("## {heading}\n{text}")).collect::<Vec<_>>().join("\n\n")
+    filled
+        .map(|(heading, text)| format!("## {}\n{text}", heading.trim_start_matches(['#', ' '])))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 pub(crate) fn bullets(items: &[String]) -> String {
-    items.iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n")
+    items.iter().map(|item| format!("- {}", item.strip_prefix("- ").unwrap_or(item))).collect::<Vec<_>>().join("\n")
 }
 
 /// A list, from a list, one string or `null`.
@@ -115,6 +118,7 @@ pub(crate) fn lenient_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result
 pub(crate) fn items(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
+        Value::String(text) if text.trim().is_empty() => Vec::new(),
         Value::String(text) => vec![text.trim().to_owned()],
         Value::Array(list) => list.iter().flat_map(items).collect(),
         Value::Object(fields) => {

@@ -80,7 +80,8 @@ fn describe(report: &Report, tokenizer: &Tokenizer) -> Vec<String> {
             after.messages
         ),
     };
-    let mut lines = vec![format!("{action}: {change} (budget {}; {counting}; {ms:.1} ms)", count(*budget))];
+    let time = if *ms < 1000.0 { format!("{ms:.1} ms") } else { format!("{:.1} s", ms / 1000.0) };
+    let mut lines = vec![format!("{action}: {change} (budget {}; {counting}; {time})", count(*budget))];
     lines.extend(report.reason.iter().map(|reason| format!("  {reason}")));
     for stage in &report.stages {
         let done =

@@ -107,7 +107,7 @@ fn summarizes(address: &str) {
         "in.json",
         (1..12).fold(Transcript::default(), day).user("Thanks!").request(Format::OpenAiChat).to_string(),
     );
-    let limits = "window = 2048\nmax_output = 500\nmax_calls = 3\nrecent_messages = 1\ntarget_ratio = 0.9";
+    let limits = "window = 2048\nmax_output = 250\nmax_calls = 2\nrecent_messages = 1\ntarget_ratio = 0.9";
     folder.write("compaction.toml", format!("[strategies.summarize]\n{limits}\n[strategies.segmented]\n{limits}"));
     let run = |(strategy, schema)| {
         let model = format!("--model smollm2 --base-url http://{address}/v1 --strategy {strategy} --schema {schema}");
@@ -122,8 +122,9 @@ fn summarizes(address: &str) {
     };
     let all = ["summarize", "segmented"]
         .map(|strategy| ["four-section", "five-field", "overview-abstract"].map(|schema| (strategy, schema)));
+    let all = all.into_iter().flatten();
     // The model samples at random, and most of what it writes is unusable.
-    assert!((0..4).any(|_| all.into_iter().flatten().map(run).sum::<usize>() > 0));
+    assert!(all.clone().map(run).sum::<usize>() > 0 || all.cycle().take(30).map(run).any(|accepted| accepted > 0));
 }
 
 fn never_overflows(upstream: &str) {

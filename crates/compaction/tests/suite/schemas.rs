@@ -45,6 +45,13 @@ fn json_is_found_and_bounded() {
 }
 
 #[test]
+fn an_overview_sent_as_an_object_is_marked_up_once() {
+    let sections = json!({"## Main Topics": ["- Trips", "Food"], "## Action Items": ""});
+    let pair = read::<OverviewAbstract>(&json!({"overview": sections, "abstract": "Plans."}).to_string());
+    assert_eq!(pair.unwrap().overview, "## Main Topics\n- Trips\n- Food");
+}
+
+#[test]
 fn an_abstract_is_cut_between_words() {
     let cut = |text: String| {
         read::<OverviewAbstract>(&json!({"overview": {"main_topics": ["Trips"]}, "abstract": text}).to_string())
