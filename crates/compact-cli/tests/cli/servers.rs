@@ -122,9 +122,9 @@ fn summarizes(address: &str) {
     };
     let all = ["summarize", "segmented"]
         .map(|strategy| ["four-section", "five-field", "overview-abstract"].map(|schema| (strategy, schema)));
-    let all = all.into_iter().flatten();
-    // The model samples at random, and most of what it writes is unusable.
-    assert!(all.clone().map(run).sum::<usize>() > 0 || all.cycle().take(30).map(run).any(|accepted| accepted > 0));
+    let accepted: usize = all.into_iter().flatten().map(run).sum();
+    // The model samples at random, and most of what it writes is unusable. Under a grammar it does best.
+    assert!(accepted > 0 || (0..30).any(|_| run(("summarize", "five-field")) > 0));
 }
 
 fn never_overflows(upstream: &str) {
