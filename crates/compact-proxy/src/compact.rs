@@ -8,9 +8,10 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use compaction::{Action, Ahead, Compacted, Compactor, Format, Report, reply};
+use compaction::{Action, Ahead, Compacted, Compactor, Format, reply};
 use serde_json::json;
 
+use crate::report::without_quotes;
 use crate::upstream::Refusal;
 use crate::{Proxy, relay, route};
 
@@ -47,20 +48,19 @@ fn streamed(body: Body) -> Option<reqwest::Body> {
 }
 
 /// Gives the reason if the request must pass as it came.
-async fn read_and_compact(
-    compactor: Compactor,
-    body: Bytes,
+async fn read_and_compact<'a>(
+    compactor: &Compactor,
+    body: &'a [u8],
     format: Format,
     model: Option<String>,
     ahead: Option<Ahead>,
-) -> Result<(compaction::Request<'static>, Compacted), String> {
-    let request = compactor.reader().read(&body, Some(format));
-    let mut request = request.map_err(|error| format!("unreadable: {error}"))?.into_owned();
+) -> Result<(compaction::Request<'a>, Compacted), String> {
+    let mut request = compactor.reader().read(body, Some(format)).map_err(|error| format!("unreadable: {error}"))?;
     if let Some(model) = model {
         request.set_model(model);
     }
     if let Some(ahead) = ahead {
-        ahead.catch_up(&compactor, request.conversation()).await;
+        ahead.catch_up(compactor, request.conversation()).await;
     }
     let compacted = compactor.compact(&request).await.map_err(|error| error.to_string())?;
     Ok((request, compacted))
@@ -101,11 +101,20 @@ impl Proxy {
         let may_summarize = !self.shadow && !route::is_from_a_page(&head);
         let compactor = self.compactor.with(|options| options.tenant = tenant.to_string());
         let ahead = (may_summarize && self.accepted.contains_key(&tenant)).then(|| self.ahead.clone());
-        let work =
-            read_and_compact(compactor.clone(), bytes.clone(), format, route::model(&head).map(String::from), ahead);
-        let (request, compacted) = match if bytes.len() > LARGE { on_own_thread(work).await } else { work.await } {
+        let model = route::model(&head).map(String::from);
+        let done = if bytes.len() > LARGE {
+            let (compactor, bytes) = (compactor.clone(), bytes.clone());
+            on_own_thread(async move {
+                let (request, compacted) = read_and_compact(&compactor, &bytes, format, model, ahead).await?;
+                Ok((request.into_owned(), compacted))
+            })
+            .await
+        } else {
+            read_and_compact(&compactor, &bytes, format, model, ahead).await
+        };
+        let (request, compacted) = match done {
             Ok(done) => done,
-            Err(reason) => return self.pass(&head, Some(bytes.into()), &reason).await,
+            Err(reason) => return self.pass(&head, Some(bytes.clone().into()), &reason).await,
         };
         self.metrics.compacted(&compacted.report, started.elapsed());
         if self.shadow {
@@ -174,29 +183,4 @@ impl Proxy {
             return Ok((Response::from_parts(reply, body.map_or_else(|body| body, Body::from)), sent));
         }
     }
-
-    fn reported(&self, mut response: Response, head: &Parts, report: &Report) -> Response {
-        let Report { action, before, after, degraded, ms, reason, .. } = report;
-        let failure =
-            report.stages.iter().flat_map(|stage| &stage.failures).next().map(|failure| without_quotes(failure));
-        let reason = reason.as_deref().or(failure);
-        let (path, status, shadow) = (head.uri.path(), response.status().as_u16(), self.shadow);
-        tracing::info!(path, status, %action, before = before.tokens, after = after.tokens, degraded, ms, reason, shadow, "relayed");
-        let headers = response.headers_mut();
-        let action = format!("{}{action}", if shadow { "shadow-" } else { "" });
-        headers.extend(
-            HeaderValue::try_from(action)
-                .map(|action| (header::HeaderName::from_static("x-compaction-action"), action)),
-        );
-        headers.insert("x-compaction-tokens-before", before.tokens.into());
-        headers.insert("x-compaction-tokens-after", after.tokens.into());
-        headers.insert("x-compaction-tokens-saved", before.tokens.saturating_sub(after.tokens).into());
-        headers.insert("x-compaction-summaries", report.summaries.len().into());
-        response
-    }
-}
-
-/// A provider's own words, after its status, may quote the prompt.
-fn without_quotes(error: &str) -> &str {
-    error.find("HTTP ").map_or(error, |at| compaction::text::head(error, at + "HTTP 400".len()))
 }

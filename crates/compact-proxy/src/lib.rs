@@ -16,6 +16,7 @@ mod compact;
 mod metrics;
 mod redis_store;
 mod relay;
+mod report;
 mod route;
 mod upstream;
 
