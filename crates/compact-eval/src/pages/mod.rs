@@ -4,12 +4,11 @@ mod explain;
 mod plots;
 
 pub use explain::explain;
-use serde::Serialize;
 
-fn render(page: &'static str, context: impl Serialize) -> String {
+fn render(page: &'static str, context: minijinja::Value) -> String {
     let mut templates = minijinja::Environment::new();
     let rendered = templates
         .add_template("base.html", include_str!("base.html"))
-        .and_then(|()| templates.render_named_str("page.html", page, minijinja::value::Serde(context)));
+        .and_then(|()| templates.render_named_str("page.html", page, context));
     rendered.expect("the templates are constants, and tests render each")
 }

@@ -18,7 +18,7 @@ impl Results {
         ];
         let tables = [("Figures", self.cells()), ("Survival by round of compaction", self.survival_cells())];
         let context = json!({"corpus": self.corpus, "contenders": contenders, "plots": plots, "tables": tables});
-        super::render(include_str!("bench.html"), context)
+        super::render(include_str!("bench.html"), minijinja::value::Serde(context).into())
     }
 
     fn plot(&self, contenders: &[&str], title: &str, kept: fn(&Row) -> Option<f64>, by_cost: bool) -> Value {
