@@ -20,7 +20,8 @@ impl Step<'_> {
         for part in self.parts() {
             match (self.kind(), part.kind) {
                 (StepKind::Model, Kind::Result { .. }) if paired.binary_search(&part.id).is_err() => {
-                    entries.extend(part.earlier_call().map(|call| Entry::new(Source::Call, reminder(&call))));
+                    let call = self.history.earlier_call(part.id);
+                    entries.extend(call.map(|call| Entry::new(Source::Call, reminder(&call))));
                     entries.push(output(&part));
                 }
                 (StepKind::System, _) | (_, Kind::Reasoning | Kind::Result { .. }) => {}

@@ -130,11 +130,6 @@ impl<'a> Piece<'a> {
         self.part
     }
 
-    /// For the result of a call that ran on past its own step, that call.
-    pub fn earlier_call(self) -> Option<Self> {
-        self.step.history.earlier_call(self.id)
-    }
-
     /// The index of its message in the caller's input.
     pub fn origin(self) -> usize {
         let history = self.step.history;
