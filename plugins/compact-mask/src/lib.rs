@@ -25,8 +25,8 @@ pub struct Mask {
 impl Strategy for Mask {
     async fn plan(&self, cx: &Context<'_>, plan: &mut Plan<'_>) -> Result<()> {
         for step in cx.steps().filter(|&step| !cx.is_protected(step)) {
-            let late = step.parts().filter_map(|part| Some((part.earlier_call()?, Some(part))));
-            let results = step.calls().into_iter().chain(late);
+            let follow_ups = step.parts().filter_map(|part| Some((part.running_call()?, Some(part))));
+            let results = step.calls().into_iter().chain(follow_ups);
             let results = results.filter_map(|(call, result)| Some((call.part().id_and_name().1, result?)));
             // Some agents return observations in the user's role.
             let observations = step.parts().filter(|_| step.voice() == Some(Voice::Harness)).map(|part| ("", part));

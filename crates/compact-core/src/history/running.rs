@@ -10,7 +10,9 @@ use crate::{Message, Part, Role};
 /// A history's running calls and their late results, by the numbers of their parts.
 #[derive(Debug, Default)]
 pub(crate) struct Running {
-    /// For each result that is in a later step than its call, that call.
+    /// For each follow-up, its call.
+    follow_ups: BTreeMap<usize, usize>,
+    /// The same for those that are in a later step than their call.
     pub(crate) late: BTreeMap<usize, usize>,
     /// For each call, its last result so far if that has ended it.
     pub(crate) ends: BTreeMap<usize, Option<usize>>,
@@ -19,12 +21,12 @@ pub(crate) struct Running {
 /// A message's index, and a part's place in it.
 pub(super) type Place = (usize, usize);
 
-/// The results of calls that were already running. They may come at any time.
-pub(super) struct Late(HashSet<Place>);
+/// The results that come once their call has started running. They may come at any time.
+pub(super) struct FollowUps(HashSet<Place>);
 
-impl Late {
+impl FollowUps {
     pub(super) fn among<'m>(messages: impl Iterator<Item = (usize, &'m Message)> + Clone) -> Self {
-        Self(survey(messages).into_iter().filter(|link| link.was_open).map(|link| link.place).collect())
+        Self(survey(messages).into_iter().filter(|link| link.is_follow_up).map(|link| link.place).collect())
     }
 
     /// Whether the part is a result that must directly follow its call.
@@ -37,8 +39,11 @@ impl History {
     pub(crate) fn running(&self) -> &Running {
         self.running.get_or_init(|| {
             let (mut running, step_of) = (Running::default(), |part| self.piece(part).step().index());
-            for Link { part, call, is_open, .. } in survey(self.messages.iter().map(|message| &**message).enumerate()) {
+            for Link { part, call, is_open, is_follow_up, .. } in
+                survey(self.messages.iter().map(|message| &**message).enumerate())
+            {
                 running.ends.insert(call, (!is_open).then_some(part));
+                running.follow_ups.extend(is_follow_up.then_some((part, call)));
                 if step_of(part) != step_of(call) {
                     running.late.insert(part, call);
                 }
@@ -57,15 +62,23 @@ impl History {
     }
 }
 
-/// A call or a result that starts a call running, or answers one that does.
+impl Piece<'_> {
+    /// For a result that came once its call had started running, that call.
+    pub fn running_call(self) -> Option<Self> {
+        let history = self.step().history;
+        history.running().follow_ups.get(&self.id).map(|&call| history.piece(call))
+    }
+}
+
+/// A call or a result that starts a call running, or follows up on one.
 struct Link {
     /// Parts are numbered through all the messages.
     part: usize,
     call: usize,
     place: Place,
-    /// Whether the call runs on after it, and whether it did before.
+    /// Whether the call runs on after it.
     is_open: bool,
-    was_open: bool,
+    is_follow_up: bool,
 }
 
 /// What an id stands for so far.
@@ -90,22 +103,26 @@ fn survey<'m>(messages: impl Iterator<Item = (usize, &'m Message)> + Clone) -> V
         in_turn = is_model;
         for ((place, part), number) in message.parts().iter().enumerate().zip(&mut numbers) {
             let (id, _) = part.id_and_name();
-            if part.is_call() {
-                // A new call's id names no earlier call any more.
-                let owed = ids.get(id).filter(|twin| twin.round == round).map_or(0, |twin| twin.owed) + 1;
-                ids.insert(id, Named { call: number, round, owed, ran: false });
+            // A call in a new round takes its id over.
+            if part.is_call() && ids.get(id).is_none_or(|named| named.round != round) {
+                ids.insert(id, Named { call: number, round, owed: 0, ran: false });
             }
-            let Some(named) = ids.get_mut(id).filter(|_| part.is_call() || part.is_result()) else { continue };
-            let was_open = named.ran;
-            named.ran |= part.running && named.round == round && named.owed > 0;
-            named.owed = named.owed.saturating_sub(usize::from(part.is_result()));
-            if named.ran {
+            let Some(named) = ids.get_mut(id) else { continue };
+            let is_due = part.is_result() && named.round == round && named.owed > 0;
+            let starts = part.running && (part.is_call() || is_due);
+            let is_follow_up = part.is_result() && !is_due && named.ran;
+            if part.is_call() && (starts || !named.ran) {
+                named.call = number;
+            }
+            named.owed = named.owed + usize::from(part.is_call() && !starts) - usize::from(is_due);
+            named.ran |= starts;
+            if starts || is_follow_up {
                 links.push(Link {
                     part: number,
                     call: named.call,
                     place: (at, place),
                     is_open: part.running,
-                    was_open,
+                    is_follow_up,
                 });
             }
         }

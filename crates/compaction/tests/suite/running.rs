@@ -107,11 +107,35 @@ fn the_same_status_can_come_twice() {
 }
 
 #[test]
+fn a_call_that_never_ran_on_takes_one_result() {
+    let replies = [ended(Anthropic), result("running", "again"), result("running", "and again")];
+    let view = view("distill", 9000, &[&started(Anthropic)[..2], &replies].concat());
+    assert!(view.matches("tool_result").count() == 1 && view.contains("and again"), "{view}");
+}
+
+#[test]
 fn mask_shortens_a_late_result() {
     let late = json!({"type": "function_call_output", "call_id": "job", "output": filler("log", 3000)});
     let after = Transcript::default().assistant("It built.").user("Ship it.").messages(OpenAiResponses);
     let view = view("mask", 2000, &[started(OpenAiResponses), vec![late], after].concat());
     assert!(view.contains("300-line output") && view.matches("\"job\"").count() == 2, "{view}");
+}
+
+#[test]
+fn mask_shortens_a_second_result_in_the_calls_own_step() {
+    let after = Transcript::default().assistant("It built.").user("Ship it.").messages(Anthropic);
+    let messages = [&started(Anthropic)[..3], &[result("completed", &filler("log", 3000))], &after].concat();
+    assert!(view("mask", 500, &messages).contains("300-line output"));
+}
+
+#[test]
+fn a_plain_call_with_a_running_calls_id_is_answered_once() {
+    let call = |runs| json!({"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}", "async": runs});
+    let user = json!({"role": "user", "content": "Go."});
+    for first in [true, false] {
+        let view = view("distill", 9000, &[user.clone(), call(first), call(!first), user.clone()]);
+        assert_eq!(view.matches("interrupted").count(), 1);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::{Placed, Repaired};
 use crate::history::pair::pair;
-use crate::history::running::{Late, Place};
+use crate::history::running::{FollowUps, Place};
 use crate::note::{self, Entry, Source};
 use crate::{AfterResults, Kind, Message, Part, RepairKind, Role, Rules};
 
@@ -14,10 +14,17 @@ const INTERRUPTED: &str = "[No result: the call was interrupted.]";
 
 impl Repaired {
     /// Adds a model turn and its replies, with each call directly followed by its result.
-    pub(super) fn add_round(&mut self, turn: &[Placed], replies: &[Placed], last: bool, late: &Late, rules: Rules) {
+    pub(super) fn add_round(
+        &mut self,
+        turn: &[Placed],
+        replies: &[Placed],
+        last: bool,
+        follow_ups: &FollowUps,
+        rules: Rules,
+    ) {
         self.report_shared_id(turn);
         let (callers, calls) = parts_of(turn, |_, part| part.is_call() && !part.running);
-        let (holders, results) = parts_of(replies, |place, part| late.is_due(place, part));
+        let (holders, results) = parts_of(replies, |place, part| follow_ups.is_due(place, part));
         let answers = pair(&calls, &results);
 
         let spread = rules.itemized || rules.joins_neighbours;
@@ -28,7 +35,7 @@ impl Repaired {
         let missing = |call: usize| answers[call].is_none() && !is_pending(call) && !calls[call].sealed;
         let answering = replies.iter().take_while(|(_, message)| message.role() == Role::Tool).count();
         let leading = reply_parts().take_while(|(_, part)| part.is_result());
-        let leading = leading.filter(|&(place, part)| late.is_due(place, part)).count();
+        let leading = leading.filter(|&(place, part)| follow_ups.is_due(place, part)).count();
         let results_first = leading == results.len() || holders.iter().all(|&at| at < answering);
         let calls_last = spread || callers.iter().all(|&at| at + 1 == turn.len());
         let may_scatter = rules.after_results == AfterResults::Merged || !rules.results_together;
@@ -59,7 +66,7 @@ impl Repaired {
         if let Some(result) = answers.iter().flatten().min().filter(|_| !in_place) {
             self.report(RepairKind::MisplacedResult, replies[holders[*result]].0);
         }
-        self.add_leftovers(replies, &answers.into_iter().flatten().collect(), late, rules);
+        self.add_leftovers(replies, &answers.into_iter().flatten().collect(), follow_ups, rules);
     }
 
     fn report_shared_id(&mut self, turn: &[Placed]) {
@@ -86,13 +93,13 @@ impl Repaired {
     }
 
     /// Adds what the replies hold beside the results that were `paired`. Any other result becomes a note.
-    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>, late: &Late, rules: Rules) {
+    fn add_leftovers(&mut self, replies: &[Placed], paired: &HashSet<usize>, follow_ups: &FollowUps, rules: Rules) {
         let (mut result, first) = (0, self.messages.len());
         let mut after_results = self.messages.last().is_some_and(|(_, last)| last.role() == Role::User);
         for placed @ (at, message) in replies {
             let (mut parts, results_before) = (Vec::new(), result);
             for (place, part) in placed_parts(placed) {
-                if !late.is_due(place, part) {
+                if !follow_ups.is_due(place, part) {
                     parts.push(part.clone());
                     continue;
                 }

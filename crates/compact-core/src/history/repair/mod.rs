@@ -5,7 +5,7 @@ mod calls;
 
 use std::sync::Arc;
 
-use super::running::Late;
+use super::running::FollowUps;
 use crate::{Kind, Message, Repair, RepairKind, Role, Rules, Thinking, note};
 
 /// A message, after its index in the input.
@@ -21,7 +21,7 @@ pub(crate) struct Repaired {
 pub(crate) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
     let mut out = Repaired { messages: Vec::with_capacity(input.len()), ..Repaired::default() };
     let filled = out.without_blanks(input, rules);
-    let late = Late::among(filled.iter().map(|(at, message)| (*at, &**message)));
+    let follow_ups = FollowUps::among(filled.iter().map(|(at, message)| (*at, &**message)));
     let is_model = |(_, message): &Placed| message.role() == Role::Assistant;
     // Each round is a model turn and all that comes before the next one.
     let mut rounds = filled.chunk_by(|a, b| is_model(a) || !is_model(b)).peekable();
@@ -29,7 +29,7 @@ pub(crate) fn repair(input: &[Arc<Message>], rules: Rules) -> Repaired {
         let (turn, replies) = round.split_at(round.iter().take_while(|placed| is_model(placed)).count());
         let last = rounds.peek().is_none();
         let turn = if rules.itemized { out.without_lone_reasoning(turn) } else { turn };
-        out.add_round(turn, replies, last, &late, rules);
+        out.add_round(turn, replies, last, &follow_ups, rules);
     }
     // Where the model may speak first, it still must not come to do so through a repair.
     if rules.opens_with_user
