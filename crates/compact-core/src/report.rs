@@ -146,6 +146,8 @@ pub enum RepairKind {
     MisplacedResult,
     /// An empty message or block.
     Empty,
+    /// A list of calls with none in it.
+    EmptyCalls,
     /// Reasoning with nothing after it.
     LoneReasoning,
     /// The model speaks first, where the provider refuses that.
@@ -165,6 +167,7 @@ impl fmt::Display for Repair {
             RepairKind::OrphanResult => "a result has no call; moved its text into a note",
             RepairKind::MisplacedResult => "a result was not directly after its call; moved it there",
             RepairKind::Empty => "empty content; removed it, or marked a result as empty",
+            RepairKind::EmptyCalls => "the list of tool calls is empty; removed the list",
             RepairKind::LoneReasoning => "reasoning with nothing after it; removed it",
             RepairKind::NoOpening => "the model speaks first; added a user message before it",
             RepairKind::DuplicateId => "two calls share an id; paired them by position and left the ids alone",

@@ -60,7 +60,7 @@ pub(crate) fn message(raw: Text) -> Result<Parsed, Fault> {
         }
     }
     let is_reference = crate::dialects::is_reference(&fields);
-    let has_empty_calls = !parts.iter().any(Part::is_call) && fields.has("tool_calls");
+    let has_empty_calls = fields.get("tool_calls").is_some_and(|calls| !calls.0.contains('{'));
     let message = Arc::new(Message::new(role, parts).read_from(json.0, bond));
     let without_calls = (has_empty_calls && role == Role::Assistant)
         .then(|| Arc::new((*message).clone().read_from(fields.without("tool_calls").json().0, bond)));

@@ -40,11 +40,12 @@ pub(crate) fn conversation(fields: &Object, messages: &[Parsed], memo: &Memo) ->
     let scopes = || std::iter::once(fields).chain(&settings);
     let stateful = scopes().any(|scope| scope.any(&SERVER_STATE).is_some()) || messages.iter().any(|m| m.is_reference);
     let model = fields.any(&["model", "modelId"]).and_then(|(_, model)| model.string()).map(|model| model.to_string());
-    let is_strict = model.as_ref().is_some_and(|model| REFUSE_EMPTY_CALLS.iter().any(|name| model.starts_with(name)));
+    let mut names = model.iter().flat_map(|model| model.split(['/', ':']));
+    let is_strict = names.any(|name| REFUSE_EMPTY_CALLS.iter().any(|start| name.starts_with(start)));
     let mut repairs = Vec::new();
     let messages = messages.iter().enumerate().map(|(message, parsed)| {
         let tidied = parsed.without_calls.as_ref().filter(|_| is_strict);
-        let kinds = parsed.mended.into_iter().flatten().chain(tidied.map(|_| RepairKind::Empty));
+        let kinds = parsed.mended.into_iter().flatten().chain(tidied.map(|_| RepairKind::EmptyCalls));
         kinds.for_each(|kind| repairs.push(Repair { kind, message }));
         tidied.unwrap_or(&parsed.message).clone()
     });

@@ -31,7 +31,9 @@ pub(super) fn request(log: impl Iterator<Item = Result<Value>>) -> Result<Value>
         }
     }
     let branch = last_branch(&records, &places);
-    refuse_other_sessions(&records, &branch)?;
+    if misses_a_session(&records, &places, &branch) {
+        return Err(Error::Input("the log holds more than one session; a file holds one conversation".into()));
+    }
     let on_branch =
         || records.iter().zip(&branch).filter(|(_, on)| **on).filter_map(|(record, _)| record.turn.as_ref());
     // Parallel calls and their results fork, so the branch alone misses some of them.
@@ -101,15 +103,15 @@ fn record(mut value: Value) -> Record {
     }
 }
 
-/// Of logs that were joined into one file, the branch would cover only the last.
-fn refuse_other_sessions(records: &[Record], branch: &[bool]) -> Result<()> {
-    let read: HashSet<_> = records.iter().zip(branch).filter(|(_, on)| **on).map(|(r, _)| &r.session).collect();
-    let opens_another =
-        |r: &Record| r.parent.is_none() && !r.side_chain && r.session.is_some() && !read.contains(&r.session);
-    match records.iter().any(opens_another) {
-        true => Err(Error::Input("the log holds more than one session; a file holds one conversation".into())),
-        false => Ok(()),
-    }
+/// Whether a whole session has no tie to the branch, as when logs were joined into one file.
+fn misses_a_session(records: &[Record], places: &HashMap<String, usize>, branch: &[bool]) -> bool {
+    let resumes = |record: &Record| {
+        let parent = record.parent.as_ref().and_then(|parent| places.get(parent));
+        parent.is_some_and(|&parent| records[parent].session != record.session)
+    };
+    let tied = records.iter().zip(branch).filter(|&(record, &on_branch)| on_branch || resumes(record));
+    let tied: HashSet<_> = tied.map(|(record, _)| &record.session).collect();
+    records.iter().any(|record| record.turn.is_some() && !record.side_chain && !tied.contains(&record.session))
 }
 
 /// Marks the records from the newest turn back to the root.

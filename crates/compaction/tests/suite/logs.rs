@@ -50,7 +50,11 @@ fn two_sessions_in_one_file_are_refused_unless_one_resumes_the_other() {
         (records[0]["sessionId"], records[1]["sessionId"]) = (json!("a"), json!("b"));
         format!("{}\n{}", records[0], records[1])
     };
-    assert!(Request::parse(&log(0)).unwrap_err().to_string().contains("more than one session"));
+    let unwritten_parent = log(0).replacen("null", "\"9\"", 1);
+    for joined in [log(0), unwritten_parent] {
+        assert!(Request::parse(&joined).unwrap_err().to_string().contains("more than one session"));
+    }
+    assert!(Request::parse(&log(0).replacen(r#""type":"user""#, r#""type":"progress""#, 1)).is_ok());
     assert_eq!(Request::parse(&log(1)).unwrap().conversation().messages.len(), 2);
 }
 

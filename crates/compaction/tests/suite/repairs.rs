@@ -57,7 +57,9 @@ fn empty_content_is_removed_or_filled() {
 fn an_empty_list_of_calls_is_removed_where_it_is_refused() {
     let mut request = Transcript::default().user("Go.").assistant("Done.").user("More.").request(OpenAiChat);
     request["messages"][1]["tool_calls"] = json!([]);
-    for (model, action) in [("gpt-5", Action::Repaired), ("mistral-large", Action::Unchanged)] {
+    for (model, action) in
+        [("gpt-5", Action::Repaired), ("ft:gpt-4o:a", Action::Repaired), ("mistral-large", Action::Unchanged)]
+    {
         request["model"] = json!(model);
         let (view, compacted) = checked(&with("truncate", 1000), &request);
         assert_eq!((compacted.report.action, has(&view, "tool_calls")), (action, action == Action::Unchanged));
