@@ -68,12 +68,18 @@ fn settings(plugin: &impl Serialize) -> Value {
     serde_json::to_value(plugin).unwrap_or_default()
 }
 
-fn build<P: Plugin>(settings: Map<String, Value>) -> Result<Stage> {
-    let plugin: P = match settings.is_empty() {
-        true => P::default(),
-        false => serde_path_to_error::deserialize(Value::Object(settings))
-            .map_err(|error| Error::Settings(format!("bad setting {}.{error}", P::NAME)))?,
+fn build<P: Plugin>(given: Map<String, Value>) -> Result<Stage> {
+    // serde can't name a flattened field, so each is tried alone.
+    let fails_alone = |(key, value): &(&String, &Value)| {
+        let mut alone = settings(&P::default());
+        alone[key] = (*value).clone();
+        P::deserialize(alone).is_err()
     };
+    let explain = |error| {
+        let key = given.iter().find(fails_alone).map_or(String::new(), |(key, _)| format!(".{key}"));
+        Error::Settings(format!("bad setting {}{key}: {error}", P::NAME))
+    };
+    let plugin = if given.is_empty() { P::default() } else { P::deserialize(&given).map_err(explain)? };
     plugin.check()?;
     Ok(Stage::new(plugin))
 }

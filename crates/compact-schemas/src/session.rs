@@ -31,7 +31,7 @@ const REFUSALS: [&str; 7] = [
     "i cannot help",
 ];
 
-/// The model calls of one compaction. They share a limit, and what they learn about the model's window.
+/// One strategy's model calls in one compaction. They share a limit, and what they learn about the model's window.
 pub struct Session<'a> {
     settings: &'a Summarizer,
     schema: &'static AnySchema,
@@ -174,7 +174,9 @@ impl<'a> Session<'a> {
 
     /// Whether the answer itself used up the room. More room helps only a model that spent it on reasoning.
     fn ran_on(&self, reply: &Completion, limit: usize) -> bool {
-        self.meter.text(without_thinking(&reply.text)) > 2 * limit
+        // Some templates leave reasoning untagged, so an answer is known by how it opens.
+        let answer = without_thinking(&reply.text);
+        answer.starts_with(['#', '{', '`']) && self.meter.text(answer) > 2 * limit
     }
 
     fn out_of_calls(&self) -> Error {

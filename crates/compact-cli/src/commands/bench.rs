@@ -43,7 +43,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "R")]
     target: Option<f64>,
     /// Cache read, cache write, summarizer input and summarizer output, as multiples of the input price
-    #[arg(long, value_name = "R,R,R,R", value_delimiter = ',', default_values_t = default_prices())]
+    /// [default: 0.1,1.25,1,5]
+    #[arg(long, value_name = "R,R,R,R", value_delimiter = ',')]
     prices: Vec<f64>,
     /// Save the results as JSON; - prints them in place of the table
     #[arg(long, value_name = "FILE")]
@@ -108,14 +109,13 @@ pub(crate) fn run(args: Args) -> Result<()> {
     }
 }
 
-fn default_prices() -> [f64; 4] {
-    let Prices { cache_read, cache_write, summarizer_input, summarizer_output } = Prices::default();
-    [cache_read, cache_write, summarizer_input, summarizer_output]
-}
-
 fn benchmark(args: &Args, settings: &Settings) -> Result<Benchmark> {
-    let [cache_read, cache_write, summarizer_input, summarizer_output] = args.prices[..] else {
-        return Err(usage("--prices takes four numbers"));
+    let prices = match args.prices[..] {
+        [] => Prices::default(),
+        [cache_read, cache_write, summarizer_input, summarizer_output] => {
+            Prices { cache_read, cache_write, summarizer_input, summarizer_output }
+        }
+        _ => return Err(usage("--prices takes four numbers")),
     };
     let defaults = Benchmark::new(if args.mode == "once" {
         Mode::Once(args.shares.clone())
@@ -126,7 +126,6 @@ fn benchmark(args: &Args, settings: &Settings) -> Result<Benchmark> {
     if !args.shares.iter().chain([&target]).all(|share| *share > 0.0 && *share <= 1.0) {
         return Err(usage("--shares and --target must be above 0 and at most 1"));
     }
-    let prices = Prices { cache_read, cache_write, summarizer_input, summarizer_output };
     Ok(Benchmark { prices, target, min_tokens: args.min_tokens, ..defaults })
 }
 

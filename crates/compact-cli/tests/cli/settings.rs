@@ -38,6 +38,7 @@ fn a_mistake_is_named() {
         ("budget = 1.500", "whole number"),
         ("budget = 1\nratio = 0.5", "only one of"),
         ("budget = ", "line 1"),
+        ("[summarizer]\nfocus = 404", ".focus: invalid type"),
         ("[summarizer]\nwindw = 1", "unknown setting summarizer.windw"),
         ("[strategies.summarize]\nwindw = 1", "unknown setting summarize.windw"),
     ] {

@@ -109,7 +109,7 @@ fn case_21_22_23_24_29_an_unusable_reply_is_retried_and_then_covered_for() {
 
 #[test]
 fn a_model_that_runs_on_gets_no_more_room() {
-    for (opening, grows) in [("", false), ("<think>", true)] {
+    for (opening, grows) in [("## Task\n", false), ("<think>", true), ("Let me think. ", true)] {
         let text = format!("{opening}{}", "It goes on. ".repeat(1000));
         let model = ScriptedModel::new(move |_, _| Ok(Completion { finish: Finish::CutOff, ..text.clone().into() }));
         run("summarize", &model, &tool_loop(30, 200));
