@@ -21,7 +21,7 @@ pub(crate) struct Running {
 /// A message's index, and a part's place in it.
 pub(super) type Place = (usize, usize);
 
-/// The results that come once their call has started running. They may come at any time.
+/// The results of calls that had already started running. They need not follow their call.
 pub(super) struct FollowUps(HashSet<Place>);
 
 impl FollowUps {
