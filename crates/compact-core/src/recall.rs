@@ -1,7 +1,7 @@
 //! Getting back what compaction left out.
 
 use foldhash::HashSet;
-use memchr::memmem;
+use memchr::memmem::Finder;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::note::{Entry, Source};
@@ -59,16 +59,17 @@ fn search(entries: impl Iterator<Item = Entry>, query: &str, tokens: usize, mete
         query.unicode_words().chain(query.split_whitespace()).map(|term| (term.to_lowercase(), term)).collect();
     terms.sort_unstable();
     terms.dedup();
+    let finders: Vec<_> = terms.iter().map(|(any_case, typed)| (Finder::new(any_case), *typed)).collect();
     let (mut passages, mut total) = (Vec::new(), 0.0);
     for passage in entries.flat_map(passages_of) {
         let lower = passage.text.to_lowercase();
         // The word as it was typed counts twice.
-        let count = |(any_case, typed): &(String, &str)| match memmem::find_iter(lower.as_bytes(), any_case).count() {
+        let count = |(any_case, typed): &(Finder<'_>, &str)| match any_case.find_iter(lower.as_bytes()).count() {
             0 => 0.0,
             found => (found + passage.text.matches(typed).count()) as f64,
         };
         total += 1.0;
-        let counts: Vec<_> = terms.iter().map(count).collect();
+        let counts: Vec<_> = finders.iter().map(count).collect();
         if counts.iter().any(|&count| count > 0.0) {
             passages.push((counts, passage));
         }

@@ -19,6 +19,7 @@ const LEAST_PIECE: usize = 100;
 const LEAST_SUMMARY: usize = 24;
 /// Failed calls in a row after which the model is taken to be down.
 const OUTAGE: usize = 8;
+const TOO_LONG: &str = "it was far too long";
 
 /// A model can refuse under the very headings that were asked for.
 const REFUSALS: [&str; 7] = [
@@ -107,10 +108,12 @@ impl<'a> Session<'a> {
             if reply.usage.is_some_and(|usage| usage.input > 0 && usage.input < size * 2 / 5 && size > 2048) {
                 return Err(ModelError::ContextOverflow("the server read only part of the prompt".into()).into());
             }
-            if reply.finish == Finish::CutOff && !self.ran_on(&reply, limit) {
+            let ran_on = reply.finish == Finish::CutOff && self.ran_on(&reply, limit);
+            if reply.finish == Finish::CutOff && !ran_on {
                 max_output = (2 * max_output).min(self.window.load(Relaxed).saturating_sub(size)).max(max_output);
             }
-            match self.judge(&reply, transcript, limit) {
+            let verdict = if ran_on { Err(TOO_LONG.into()) } else { self.judge(&reply, transcript, limit) };
+            match verdict {
                 Ok(accepted) => {
                     (summary.data, summary.text) = accepted;
                     return Ok(());
@@ -147,12 +150,11 @@ impl<'a> Session<'a> {
         match &reply.finish {
             Finish::Done if reply.text.trim().is_empty() => return Err("it was empty".into()),
             Finish::Done => {}
-            Finish::CutOff if self.ran_on(reply, limit) => return Err("it was far too long".into()),
             Finish::CutOff => return Err("it was cut off before its end".into()),
             Finish::Unusable(reason) => return Err(Unusable(format!("it ended with {reason:?}"))),
         }
         if self.meter.text(&reply.text) > 8 * (limit + self.settings.max_output) {
-            return Err("it was far too long".into());
+            return Err(TOO_LONG.into());
         }
         let mut data = (self.schema.parse)(&redact(&reply.text))?;
         grounding::check(&mut data, transcript)?;

@@ -105,7 +105,7 @@ impl Limits {
         self.voidable_before.push(voidable);
         // A late result becomes a note if its call is dropped.
         for (&result, &call) in &history.running().late {
-            self.sizes[history.piece(result).step().index()] += self.note + meter.text(&reminder(&history.piece(call)));
+            self.sizes[history.step_of(result)] += self.note + meter.text(&reminder(&history.piece(call)));
         }
     }
 

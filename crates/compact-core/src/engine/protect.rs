@@ -96,21 +96,21 @@ impl Limits {
 
 /// A call stays while it is open, or while one of its results must. A call that stays keeps the result that ended it.
 fn hold_running_calls(history: &History, guards: &mut [(Guard, &'static str)]) {
-    let (running, step_of) = (history.running(), |part: usize| history.piece(part).step().index());
+    let running = history.running();
     let hold = |own: &mut (Guard, &'static str)| {
         if own.0 == Guard::Free {
             *own = (Guard::Held, "calls that were left running");
         }
     };
     let open = running.ends.iter().filter(|(_, end)| end.is_none()).map(|(&call, _)| call);
-    let answered = running.late.iter().filter(|&(&result, _)| guards[step_of(result)].0 != Guard::Free);
+    let answered = running.late.iter().filter(|&(&result, _)| guards[history.step_of(result)].0 != Guard::Free);
     for call in open.chain(answered.map(|(_, &call)| call)).collect::<Vec<_>>() {
-        hold(&mut guards[step_of(call)]);
+        hold(&mut guards[history.step_of(call)]);
     }
     // Oldest first, since a step that is held for a result may have made calls of its own.
     for (&call, end) in &running.ends {
-        if let Some(end) = end.filter(|_| guards[step_of(call)].0 != Guard::Free) {
-            hold(&mut guards[step_of(end)]);
+        if let Some(end) = end.filter(|_| guards[history.step_of(call)].0 != Guard::Free) {
+            hold(&mut guards[history.step_of(end)]);
         }
     }
 }

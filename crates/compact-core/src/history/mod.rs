@@ -88,6 +88,15 @@ impl History {
         Step { history: self, index }
     }
 
+    /// The index of the step that a part is in.
+    pub(crate) fn step_of(&self, part: usize) -> usize {
+        self.layout().steps.partition_point(|(_, ids, _)| ids.end as usize <= part)
+    }
+
+    pub(crate) fn piece(&self, part: usize) -> Piece<'_> {
+        self.step(self.step_of(part)).piece(part)
+    }
+
     /// Whether it holds reasoning that is valid only after the very messages that it was signed on.
     pub(crate) fn has_bound_thinking(&self) -> bool {
         let mut parts = self.messages.iter().flat_map(|message| message.parts());

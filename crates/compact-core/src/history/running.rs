@@ -38,13 +38,13 @@ impl FollowUps {
 impl History {
     pub(crate) fn running(&self) -> &Running {
         self.running.get_or_init(|| {
-            let (mut running, step_of) = (Running::default(), |part| self.piece(part).step().index());
+            let mut running = Running::default();
             for Link { part, call, is_open, is_follow_up, .. } in
                 survey(self.messages.iter().map(|message| &**message).enumerate())
             {
                 running.ends.insert(call, (!is_open).then_some(part));
                 running.follow_ups.extend(is_follow_up.then_some((part, call)));
-                if step_of(part) != step_of(call) {
+                if self.step_of(part) != self.step_of(call) {
                     running.late.insert(part, call);
                 }
             }
@@ -55,10 +55,6 @@ impl History {
     /// The call that a late result answers.
     pub(crate) fn earlier_call(&self, result: usize) -> Option<Piece<'_>> {
         self.running().late.get(&result).map(|&call| self.piece(call))
-    }
-
-    pub(crate) fn piece(&self, id: usize) -> Piece<'_> {
-        self.step(self.layout().steps.partition_point(|(_, ids, _)| ids.end as usize <= id)).piece(id)
     }
 }
 

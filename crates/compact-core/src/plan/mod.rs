@@ -124,7 +124,7 @@ impl<'a> Plan<'a> {
                 continue;
             }
             let ended = running.late.range(step.ids()).filter(|&(&result, call)| running.ends[call] == Some(result));
-            openers.extend(ended.map(|(_, &call)| history.piece(call).step().index()));
+            openers.extend(ended.map(|(_, &call)| history.step_of(call)));
             let neighbours = [at.wrapping_sub(1), at + 1].map(|at| self.dropped.get(at).is_some_and(Option::is_some));
             self.gaps = self.gaps + 1 - neighbours.into_iter().filter(|&dropped| dropped).count();
             self.dropped[at] = Some(self.stage());
